@@ -13,6 +13,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from support.output import COMMAND, run
+from support.releases import ARCHIVES, manual_of, release_of
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -40,8 +41,22 @@ def tokens(page):
     return MarkdownIt().enable("table").parse(page.read_text())
 
 
+def examples_in(text):
+    return [(token.info, token.content) for token in MarkdownIt().parse(text) if token.type == "fence"]
+
+
 def examples(page):
-    return [(token.info, token.content) for token in tokens(page) if token.type == "fence"]
+    return examples_in(page.read_text())
+
+
+def pages_with_examples():
+    """Today's pages, and those of each release whose examples have changed since."""
+    found = {page.name: examples(page) for page in PAGES}
+    for archive in ARCHIVES:
+        for name, text in sorted(manual_of(archive).items()):
+            if examples_in(text) not in found.values():
+                found[f"{release_of(archive)}/{name}"] = examples_in(text)
+    return [pytest.param(listed, id=name) for name, listed in found.items() if listed]
 
 
 def anchors(page):
@@ -82,9 +97,9 @@ def execute(*command):
 
 
 @pytest.mark.usefixtures("newcomer")
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
-def test_the_examples_of_a_page_run_in_their_order(page):
-    for language, text in examples(page):
+@pytest.mark.parametrize("listed", pages_with_examples())
+def test_the_examples_of_a_page_run_in_their_order(listed):
+    for language, text in listed:
         code = "".join(line for line in text.splitlines(keepends=True) if not line.startswith(tuple(NOT_RUN)))
         assert not ELSEWHERE.search(re.sub(r"# .*", "", code))
         if language == "yaml":  # Its first line names the file, which a later example uses.
