@@ -2,10 +2,14 @@
 
 import os
 import shutil
+import sys
+from copy import copy
 
 import pytest
 
 import lakelore
+from lakelore.sources.delta.table import DeltaTable as DeltaSource
+from lakelore.storage.places import Places
 
 from support.lakes import data_files, write
 from support.output import contents, profiles, read_docs, without_clock
@@ -85,3 +89,22 @@ def test_publish_needs_a_catalog(out):
     with pytest.raises(lakelore.InputError, match="holds no catalog"):
         lakelore.publish(out)
     assert not out.exists()
+
+
+def test_a_table_is_copied_while_other_threads_add_to_it_and_its_class(lake):
+    class Shared(DeltaSource):
+        pass
+
+    def add_attributes(*_):
+        """Runs at each call, where another thread could."""
+        for holder in (Shared, table):
+            setattr(holder, f"added_{len(vars(holder))}", None)
+
+    table = Shared(Places().locate(write(lake / "t", {"n": [1]})))
+    table.read_snapshot()
+    sys.setprofile(add_attributes)
+    try:
+        pinned = copy(table)
+    finally:
+        sys.setprofile(None)
+    assert (pinned.version, "_snapshot" in vars(pinned)) == (0, False)

@@ -19,7 +19,8 @@ class lazy(Generic[T]):  # noqa: N801
         return value
 
 
-def unlazy_state(instance: object) -> dict[str, Any]:
-    """Its attributes, without those that it can compute again."""
-    derived = {name for kind in type(instance).__mro__ for name, item in vars(kind).items() if isinstance(item, lazy)}
-    return {name: value for name, value in vars(instance).items() if name not in derived}
+def state_without_lazy(instance: object) -> dict[str, object]:
+    """Returns the instance's attributes, without those that it can compute again."""
+    # Other threads add to the instance's dictionary, and `isinstance` with a protocol even adds to the class's.
+    state = vars(instance).copy()
+    return {name: value for name, value in state.items() if not isinstance(getattr(type(instance), name, None), lazy)}

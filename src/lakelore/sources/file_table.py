@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from lakelore.lazy import lazy, unlazy_state
+from lakelore.lazy import lazy, state_without_lazy
 from lakelore.model.commits import Commit
 from lakelore.sources.table import DataFile, Snapshot
 from lakelore.storage.location import Location
@@ -49,7 +49,7 @@ class FileTable(ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy is pinned to the same version, and has yet to read it."""
-        return unlazy_state(self)
+        return state_without_lazy(self)
 
     @lazy
     def _snapshot(self) -> Snapshot:
