@@ -15,8 +15,8 @@ from msgspec.structs import replace
 from timing import print_row
 
 import lakelore
-from lakelore.catalog.store import CatalogStore, entry_for, files_for
-from lakelore.storage.output import OutputFolder
+from lakelore.catalog.writer import CatalogWriter, entry_for, files_for
+from lakelore.output.folder import OutputFolder
 
 TABLES, COLUMNS, WIDE = 5000, 20, 2000
 WORDS = "order customer account event price stock item region payment session device invoice ledger route claim".split()  # noqa: SIM905
@@ -56,7 +56,7 @@ def write_site(folder: Path) -> Path:
     write_table(folder / "lake/narrow", COLUMNS)
     write_table(folder / "lake/wide", WIDE)
     lakelore.generate(folder / "lake", folder / "seed", relations=False)
-    catalog, seeds = CatalogStore(OutputFolder(folder / "seed")).read_whole()
+    catalog, seeds = CatalogWriter(OutputFolder(folder / "seed")).read_whole()
     narrow, chance = seeds["tables/narrow.json"], random.Random(0)
     docs = {"tables/wide.json": seeds["tables/wide.json"]}
 
@@ -78,7 +78,7 @@ def write_site(folder: Path) -> Path:
             columns=columns,
             table_profile=replace(narrow.table_profile, column_profile=profiles),
         )
-    store = CatalogStore(OutputFolder(folder / "site"))
+    store = CatalogWriter(OutputFolder(folder / "site"))
     with store.folder.locked():
         store.folder.claim(files_for(docs))
         store.prepare_site()

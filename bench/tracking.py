@@ -13,10 +13,10 @@ import pandas as pd
 from timing import print_row
 
 import lakelore
-from lakelore.catalog.lineage import read_lineage
-from lakelore.storage.places import Places
+from lakelore.lineage.reading import read_lineage
+from lakelore.model.events import Event
+from lakelore.storage.locator import Locator
 from lakelore.tracking.compaction import compact
-from lakelore.tracking.events import Event
 from lakelore.tracking.store import Store
 
 STORED, OPERATIONS, ROWS = 100_000, 500, 1_000_000
@@ -67,7 +67,7 @@ def operations() -> None:
     print_row("Operations stored", "One without statistics: median", "Mean", "Slowest", "Lineage", header=True)
     for stored in (0, STORED):
         with tempfile.TemporaryDirectory() as folder:
-            store = Store(Places().locate(Path(folder)))
+            store = Store(Locator().locate(Path(folder)))
             if stored:
                 fill(store, stored)
 

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lakelore.render.change_wording import rhythm_text
-from lakelore.stats.lateness import deadline_after
-from lakelore.stats.usual_range import Leeway, broken_range
+from lakelore.monitoring.lateness import deadline_after
+from lakelore.monitoring.usual_range import Leeway, broken_range
+from lakelore.render.wording.changes import rhythm_text
 
 from support.histories import DAY, HOUR, SHAPES, simulate
 

@@ -12,9 +12,9 @@ from deltalake import DeltaTable
 
 import lakelore
 from lakelore.catalog.progress import Progress
-from lakelore.catalog.trends import read_trends
 from lakelore.cli.main import cli
-from lakelore.storage.output import OutputFolder
+from lakelore.output.catalog_files import read_trends
+from lakelore.output.folder import OutputFolder
 
 from support.lakes import add, commit, create, data_files, field, write
 from support.output import run

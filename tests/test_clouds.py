@@ -5,7 +5,7 @@ import time
 import pytest
 
 import lakelore
-from lakelore.storage.places import Places
+from lakelore.storage.locator import Locator
 
 from support.azure import token
 from support.lakes import data_files, write
@@ -155,7 +155,7 @@ def test_listings_are_paged_and_hiccups_retried(lake, out, bucket, in_front_of_s
 def test_options_win_over_credentials_in_the_environment(bucket, in_front_of_s3):
     signatures = []
     endpoint = in_front_of_s3(lambda request: signatures.append(request.headers["Authorization"]))
-    Places({"endpoint": endpoint, "access_key_id": "other-key", "secret_access_key": "x"}).locate(bucket.uri).list()
+    Locator({"endpoint": endpoint, "access_key_id": "other-key", "secret_access_key": "x"}).locate(bucket.uri).list()
     assert "Credential=other-key/" in signatures[0]
 
 

@@ -10,7 +10,7 @@ from pyroaring import BitMap64
 
 import lakelore
 from lakelore.sources.delta.table import DeltaTable as Table
-from lakelore.storage.places import Places
+from lakelore.storage.locator import Locator
 
 from support.lakes import add, commit, create, field, shared, struct, write
 from support.output import profiles
@@ -82,7 +82,7 @@ def test_a_value_that_does_not_fit_the_schema_is_refused(lake, out):
 
 
 def test_a_table_stays_at_the_version_it_was_opened_at(lake):
-    table = Table(Places().locate(write(lake / "t", {"n": [1]})))
+    table = Table(Locator().locate(write(lake / "t", {"n": [1]})))
     write(lake / "t", {"n": [2, 3]}, mode="overwrite")
     DeltaTable(lake / "t").create_checkpoint()
     assert [batch.to_pydict() for batch in table.scan(["n"])] == [{"n": [1]}]
@@ -92,7 +92,7 @@ def test_a_table_stays_at_the_version_it_was_opened_at(lake):
 @pytest.mark.parametrize("columns", [["a"], ["p"], ["p", "b", "a"]])
 def test_scans_of_some_files_add_up_to_the_table(lake, columns):
     write(lake / "t", {"a": [1, 2, 3], "b": list("xyz"), "p": [1, 1, 2]}, partition_by=["p"])
-    table = Table(Places().locate(lake / "t"))
+    table = Table(Locator().locate(lake / "t"))
     parts = [batch for file in table.read_snapshot().files for batch in table.scan(columns, [file])]
     rows = sorted(tuple(row[name] for name in columns) for batch in parts for row in batch.to_pylist())
     assert rows == sorted(tuple(row.values()) for row in pa.table(DeltaTable(lake / "t").scan(columns)).to_pylist())

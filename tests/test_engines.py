@@ -13,13 +13,13 @@ import pyarrow.parquet as pq
 import pytest
 
 import lakelore
-from lakelore.engines.room import Room
-from lakelore.engines.spill import SpillFile
+from lakelore.engines.counters.memory_limit import MemoryLimit
+from lakelore.engines.counters.spill import SpillFile
 from lakelore.engines.workers import Workers
 from lakelore.sources.resolve import find_tables
 from lakelore.sources.splits import portable_splits
-from lakelore.storage.lending import Loans
-from lakelore.storage.places import Places
+from lakelore.storage.locator import Locator
+from lakelore.storage.vended_credentials import VendedCredentials
 
 from support import engine_run
 from support.lakes import data_files, shared
@@ -58,7 +58,7 @@ def assert_same(found, expected, path=()):
 def test_spilled(lake, expected, out, monkeypatch):
     writes, put = [], SpillFile.put
     monkeypatch.setattr(SpillFile, "put", lambda file, array: writes.append(len(array)) or put(file, array))
-    monkeypatch.setattr(Workers, "room", Room(60_000))
+    monkeypatch.setattr(Workers, "room", MemoryLimit(60_000))
     assert_same(engine_run.results(lake, out), expected)
     assert sum(writes) > 5 * engine_run.ROWS
 
@@ -143,8 +143,8 @@ def test_a_server_that_is_not_there_is_an_error_before_any_change(lake, out):
 
 def test_the_splits_of_every_corpus_table_hold_its_rows_after_a_journey():
     known = read_json(shared("corpus/expected.json"))
-    for found in find_tables(shared("corpus"), Places())[1]:
-        table, loans = found.open(), Loans()
+    for found in find_tables(shared("corpus"), Locator())[1]:
+        table, loans = found.open(), VendedCredentials()
         names = table.read_snapshot().schema.names
         scans = (loans.loads(loans.dumps(split)) for split in portable_splits(table))
         rows = sum(len(batch) for scan in scans for batch in scan(names))
@@ -155,8 +155,8 @@ def test_the_splits_of_every_corpus_table_hold_its_rows_after_a_journey():
 def test_a_journey_leaves_credentials_behind(bucket, lake):
     options = {"aws_secret_access_key": "another-dummy-secret", "aws_access_key_id": bucket.KEY}
     for place in (bucket.upload(lake / "customers", "customers"), lake / "customers"):
-        (found,) = find_tables(place, Places(options))[1]
-        data = (loans := Loans()).dumps(found.open())
+        (found,) = find_tables(place, Locator(options))[1]
+        data = (loans := VendedCredentials()).dumps(found.open())
         assert b"another-dummy-secret" not in data
         assert lakelore.sources.table.count_rows(loans.loads(data)) == engine_run.ROWS // 2
 

@@ -19,13 +19,13 @@ from deltalake import DeltaTable
 
 import lakelore
 from lakelore.engines import budget
-from lakelore.engines.room import Room
-from lakelore.engines.spill import SpillFile
+from lakelore.engines.counters.memory_limit import MemoryLimit
+from lakelore.engines.counters.spill import SpillFile
 from lakelore.engines.workers import Workers
 from lakelore.sources import columns
 from lakelore.sources.resolve import open_table
 from lakelore.storage import objects
-from lakelore.storage.places import Places
+from lakelore.storage.locator import Locator
 
 from support.lakes import write
 from support.output import COMMAND, read_docs, run, without_clock
@@ -66,7 +66,7 @@ def test_a_table_that_is_written_compacted_and_vacuumed_meanwhile(lake):
 
 def test_a_file_that_is_replaced_between_two_scans(lake):
     pq.write_table(pa.table({"a": [1], "b": [2]}), file := lake / "t.parquet")
-    _, table = open_table(file, Places())
+    _, table = open_table(file, Locator())
     list(table.scan(["a"]))
     pq.write_table(pa.table({"a": range(99), "b": range(99)}), file)
     with pytest.raises(lakelore.TableError, match="changed while it was read"):
@@ -110,7 +110,7 @@ def test_nothing_spilled_outlives_a_kill(large_table, tmp_path):
 def test_spilled_files_are_closed_when_a_function_returns(lake, monkeypatch):
     table, files, put = write(lake / "t", {"x": np.random.default_rng(3).random(600_000)}), [], SpillFile.put
     monkeypatch.setattr(SpillFile, "put", lambda file, array: files.append(file._file) or put(file, array))
-    monkeypatch.setattr(Workers, "room", Room(1_000_000))
+    monkeypatch.setattr(Workers, "room", MemoryLimit(1_000_000))
     lakelore.profile(table)
     assert {file.closed for file in files} == {True}
 

@@ -18,13 +18,13 @@ from msgspec.structs import replace
 from pyiceberg.catalog.sql import SqlCatalog
 
 import lakelore
-from lakelore.catalog.store import CatalogStore
+from lakelore.output.catalog_files import CatalogReader
+from lakelore.output.folder import OutputFolder
 from lakelore.render.html.markup import tag
 from lakelore.render.markdown.llms import llms_files
 from lakelore.render.markdown.markup import text
 from lakelore.render.site import Site
-from lakelore.render.snippets import readers
-from lakelore.storage.output import OutputFolder
+from lakelore.render.wording.snippets import readers
 
 from support import schema
 from support.lakes import write
@@ -149,7 +149,7 @@ def test_the_snippets_read_their_tables(tmp_path, out):
     iceberg.create_table("db.iceberg", rows.schema).append(rows)
     lakelore.generate([lake, tmp_path / "warehouse"], out)
     ran = set()
-    for doc in CatalogStore(OutputFolder(out)).read_whole()[1].values():
+    for doc in CatalogReader(OutputFolder(out)).read_whole()[1].values():
         for library, code in readers(doc):
             if library != "Spark":
                 exec(code, names := {})
@@ -166,7 +166,7 @@ def test_the_snippets_read_their_tables(tmp_path, out):
 
 @pytest.mark.parametrize("groups", [1, 12, 5000])
 def test_llms_txt_stays_small_and_reaches_every_table(site, groups):
-    catalog = CatalogStore(OutputFolder(site)).require_catalog()
+    catalog = CatalogReader(OutputFolder(site)).require_catalog()
     names = [(f"g{number % groups}", f"t{number}") for number in range(5000)]
     entries = [
         replace(catalog.tables[0], fully_qualified_name=f"{g}.{t}", doc_path=f"tables/{g}/{t}.json") for g, t in names

@@ -14,8 +14,8 @@ import pytest
 import lakelore
 from lakelore.catalog.progress import Progress
 from lakelore.model.record import from_json
-from lakelore.storage import lease
-from lakelore.storage.output import OutputFolder
+from lakelore.output import lease
+from lakelore.output.folder import OutputFolder
 
 from support.lakes import write
 from support.output import COMMAND, contents, read_docs, run

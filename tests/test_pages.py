@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 import lakelore
-from lakelore.storage.output_files import content_type
+from lakelore.output.backend import content_type
 
 from support.browser import CHROMIUM, chromium
 from support.lakes import write

@@ -9,7 +9,7 @@ import pytest
 
 import lakelore
 from lakelore.sources.delta.table import DeltaTable as DeltaSource
-from lakelore.storage.places import Places
+from lakelore.storage.locator import Locator
 
 from support.lakes import data_files, write
 from support.output import contents, profiles, read_docs, without_clock
@@ -100,7 +100,7 @@ def test_a_table_is_copied_while_other_threads_add_to_it_and_its_class(lake):
         for holder in (Shared, table):
             setattr(holder, f"added_{len(vars(holder))}", None)
 
-    table = Shared(Places().locate(write(lake / "t", {"n": [1]})))
+    table = Shared(Locator().locate(write(lake / "t", {"n": [1]})))
     table.read_snapshot()
     sys.setprofile(add_attributes)
     try:

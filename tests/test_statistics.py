@@ -17,9 +17,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lakelore.engines import digests, leaves, number_counter, text_counter, unique_text
-from lakelore.engines.local import count_columns
-from lakelore.engines.room import Room
+from lakelore.engines import chunks as leaves
+from lakelore.engines.counters import digests, unique_text
+from lakelore.engines.counters import numbers as number_counter
+from lakelore.engines.counters import text as text_counter
+from lakelore.engines.counters.memory_limit import MemoryLimit
+from lakelore.engines.local.engine import count_columns
 from lakelore.engines.workers import Workers
 from lakelore.model.statistics import ColumnProfile
 from lakelore.sources.table import DataFile, Snapshot
@@ -44,7 +47,11 @@ TINY_LIMITS = [
     (sorting, "_WORTH_AN_IMPORT", 0),
     (unique_text, "_SAMPLES_HELD", 2),
 ]
-LIMITS = {"usual": [], "tiny": TINY_LIMITS, "spilling": [(leaves, "_CHUNK_ROWS", 1), (Workers, "room", Room(260))]}
+LIMITS = {
+    "usual": [],
+    "tiny": TINY_LIMITS,
+    "spilling": [(leaves, "_CHUNK_ROWS", 1), (Workers, "room", MemoryLimit(260))],
+}
 
 
 @pytest.fixture(params=LIMITS)

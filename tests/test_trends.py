@@ -9,9 +9,9 @@ import pytest
 
 import lakelore
 from lakelore.catalog.progress import Progress
-from lakelore.catalog.trends import TRENDS, read_trends
-from lakelore.render.change_wording import change_text
-from lakelore.storage.output import OutputFolder
+from lakelore.output.catalog_files import TRENDS, read_trends
+from lakelore.output.folder import OutputFolder
+from lakelore.render.wording.changes import change_text
 
 from support.lakes import data_files, write
 

@@ -21,15 +21,15 @@ from lakelore.version import __version__
 
 if TYPE_CHECKING:
     from lakelore.catalog.api import generate, publish
-    from lakelore.catalog.checking import check
-    from lakelore.catalog.dbt_export import export_dbt
+    from lakelore.catalog.lake import Lake, LakehouseProfiler
+    from lakelore.exports.dbt import export_dbt
     from lakelore.facts.analysis import analyze
     from lakelore.facts.commit_history import history
     from lakelore.facts.overview import inspect
     from lakelore.facts.table_profile import profile
     from lakelore.model.fact import Fact
     from lakelore.model.reports import ColumnAnalysis, ColumnInfo, HistoryAnalysis, Overview
-    from lakelore.relations.lake import Lake, LakehouseProfiler
+    from lakelore.monitoring.check import check
     from lakelore.standardize.api import (
         generate_config_template,
         run_standardization,
@@ -44,16 +44,16 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `import lakelore` loads no engine.
 _HOMES = {
-    "check": "lakelore.catalog.checking",
+    "check": "lakelore.monitoring.check",
     "Fact": "lakelore.model.fact",
     "ColumnAnalysis": "lakelore.model.reports",
     "ColumnInfo": "lakelore.model.reports",
     "HistoryAnalysis": "lakelore.model.reports",
     "Overview": "lakelore.model.reports",
-    "Lake": "lakelore.relations.lake",
-    "LakehouseProfiler": "lakelore.relations.lake",
+    "Lake": "lakelore.catalog.lake",
+    "LakehouseProfiler": "lakelore.catalog.lake",
     "analyze": "lakelore.facts.analysis",
-    "export_dbt": "lakelore.catalog.dbt_export",
+    "export_dbt": "lakelore.exports.dbt",
     "history": "lakelore.facts.commit_history",
     "inspect": "lakelore.facts.overview",
     "profile": "lakelore.facts.table_profile",

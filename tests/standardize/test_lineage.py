@@ -1,7 +1,7 @@
 import pytest
 
 import lakelore
-from lakelore.storage.places import Places
+from lakelore.storage.locator import Locator
 from lakelore.tracking.reading import read_runs
 from lakelore.tracking.store import find_store
 
@@ -11,7 +11,7 @@ STAGING = "{temp_std_dp_path}"
 
 
 def recorded():
-    return read_runs(find_store(None, Places()), with_contents=True)[0]
+    return read_runs(find_store(None, Locator()), with_contents=True)[0]
 
 
 def test_a_run_records_itself_and_a_dry_run_does_not(run, lake):

@@ -7,7 +7,7 @@ import pytest
 from deltalake import DeltaTable
 
 import lakelore
-from lakelore.storage.places import Places
+from lakelore.storage.locator import Locator
 from standardize.configs import column, config, files_of, lookup, new, rows_of
 
 from support.lakes import write
@@ -47,7 +47,7 @@ def test_everything_in_an_object_store(request, cloud, run, lake, save):
     places = {"raw_dp_path": f"{root}/raw", "temp_std_dp_path": f"{root}/staging", "std_dp_path": f"{root}/clean"}
     standardize = partial(lakelore.run_standardization, f"{root}/config.json", **places, storage_options=options)
     assert [standardize().version for _ in range(2)] == [0, 1]
-    location = Places(options).locate(root)
+    location = Locator(options).locate(root)
     assert rows_of(*(location / "clean").native()) == LOOKED_UP
     assert sorted(location.list().folders) == ["clean", "kinds", "raw"]
     assert all(name.endswith(".parquet") for name in (location / "clean").list().files)
@@ -65,7 +65,7 @@ def test_a_partitioned_target_on_s3_with_credentials_as_options(run, lake, bucke
     for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_ENDPOINT_URL_S3"):
         monkeypatch.delenv(name)
     run(config(new_columns=[lookup()]), std_dp_path=target, storage_options=options)
-    url, native = Places(options).locate(target).native()
+    url, native = Locator(options).locate(target).native()
     assert rows_of(url, native) == LOOKED_UP
     assert bucket.SECRET not in str(list(DeltaTable(url, storage_options=native).history()))
 

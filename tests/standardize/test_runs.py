@@ -10,7 +10,7 @@ import pytest
 from deltalake import DeltaTable
 
 import lakelore
-from lakelore.storage.places import Places
+from lakelore.storage.locator import Locator
 from standardize.configs import column, config, fields_of, lookup, new, rows_of
 
 from support.lakes import shared, write
@@ -36,7 +36,7 @@ def test_the_example_of_standardizex_on_s3(example, lake, save, bucket):
     lakelore.run_standardization(
         path, raw_dp_path=f"{root}/supplier", temp_std_dp_path=f"{root}/temp", std_dp_path=f"{root}/clean"
     )
-    assert rows_of(*Places().locate(f"{root}/clean").native()) == EXAMPLE_ROWS
+    assert rows_of(*Locator().locate(f"{root}/clean").native()) == EXAMPLE_ROWS
 
 
 def test_the_example_of_standardizex_runs_unchanged(example, session, lake, save, capsys):

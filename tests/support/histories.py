@@ -11,14 +11,14 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from lakelore.catalog.findings import table_findings
 from lakelore.model.checks import Thresholds
 from lakelore.model.commits import Commit
 from lakelore.model.documents import Extension, Scan, ScanOptions, TableDoc
 from lakelore.model.keys import Links
 from lakelore.model.schema import Column
 from lakelore.model.statistics import ColumnProfile, TableProfile
-from lakelore.stats.trending import advanced, with_changes
+from lakelore.monitoring.findings import table_findings
+from lakelore.monitoring.trending import advanced, with_changes
 
 HOUR, DAY = 3600, 86400
 FAULTS = ("stopped", "tenth", "half", "double", "tenfold", "nulls")

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import lakelore
-from lakelore.storage.places import Places
+from lakelore.storage.locator import Locator
 from lakelore.tracking.reading import read_runs
 from lakelore.tracking.store import find_store
 
@@ -29,7 +29,7 @@ def runs():
     """Oldest first."""
 
     def runs(place=None):
-        found = find_store(place, Places())
+        found = find_store(place, Locator())
         return read_runs(found, with_contents=True)[0][::-1] if found else []
 
     return runs

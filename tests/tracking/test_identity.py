@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lakelore.storage.identity import dataset_name
+from lakelore.storage.dataset_names import dataset_name
 
 AZURE = "abfss://c@acct.dfs.core.windows.net/Path"
 

@@ -7,11 +7,11 @@ from click.testing import CliRunner
 import lakelore
 from lakelore import ValueMeta, dataset_op_logger, tracked_run
 from lakelore import log_dataset_op as log
-from lakelore.catalog.lineage import read_lineage
 from lakelore.cli.runs_command import runs_command
+from lakelore.lineage import graph as bounds
+from lakelore.lineage.reading import read_lineage
 from lakelore.model.tracking import ColumnSource
-from lakelore.storage.places import Places
-from lakelore.tracking import lineage as bounds
+from lakelore.storage.locator import Locator
 from lakelore.tracking.reading import latest_runs
 from lakelore.tracking.store import find_store
 
@@ -20,7 +20,7 @@ from support.output import all_text, read_json, run
 
 
 def lineage_for(*tables, values="safe"):
-    return read_lineage(find_store(None, Places()), tables, values)
+    return read_lineage(find_store(None, Locator()), tables, values)
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_lineage_joins_the_lake_to_what_lies_outside(pipeline):
     assert [operation.type for operation in table.operations] == ["read", "write", "write"]
     assert (table.contents, datasets["s3://in/orders"].contents.column_profile[0].max) == (None, 2)
     assert [(job.name, job.run_count, job.failed_count) for job in lineage.jobs] == [("load", 2, 0), ("report", 1, 1)]
-    assert [(run.name, run.error) for run in latest_runs(find_store(None, Places()))] == [
+    assert [(run.name, run.error) for run in latest_runs(find_store(None, Locator()))] == [
         ("report", "OSError: full"),
         ("load", None),
     ]

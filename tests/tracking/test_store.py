@@ -11,7 +11,7 @@ import pytest
 from deltalake import DeltaTable
 
 import lakelore
-from lakelore.storage.places import Places
+from lakelore.storage.locator import Locator
 from lakelore.tracking import compaction, delivery
 from lakelore.tracking.reading import latest_runs
 from lakelore.tracking.store import find_store
@@ -44,7 +44,7 @@ def finish(process):
 
 def stored(place):
     """As delta-rs reads them, repeats included."""
-    url, options = Places().locate(place).native()
+    url, options = Locator().locate(place).native()
     rows = pa.table(DeltaTable(url, storage_options=options).scan())
     return Counter(filter(None, rows["dataset"].to_pylist()))
 
@@ -147,7 +147,7 @@ def test_a_store_in_azure(azure, monkeypatch):
     with lakelore.tracked_run("job", store=place, storage_options=options):
         for number in range(5):
             lakelore.log_dataset_op(f"d{number}")
-    (run,) = latest_runs(find_store(place, Places(options)))
+    (run,) = latest_runs(find_store(place, Locator(options)))
     assert (run.status, len(run.operations)) == ("success", 5)
 
 
@@ -161,16 +161,16 @@ def test_a_newer_store_and_a_foreign_folder_are_left_untouched(store, tmp_path):
             lakelore.log_dataset_op("d")
         assert contents(folder) == before
     with pytest.raises(lakelore.StorageError, match="Upgrade lakelore"):
-        find_store(store, Places())
+        find_store(store, Locator())
 
 
 def test_looking_for_a_store_imports_no_engine_and_makes_none(store):
     script = """
 import sys
-from lakelore.catalog.lineage import read_lineage
-from lakelore.storage.places import Places
+from lakelore.lineage.reading import read_lineage
+from lakelore.storage.locator import Locator
 from lakelore.tracking.store import find_store
-print(read_lineage(find_store(None, Places()), [], "safe"))
+print(read_lineage(find_store(None, Locator()), [], "safe"))
 print(*{"pyarrow", "polars", "numpy", "deltalake"} & set(sys.modules))
 """
     assert (finish(start(script=script)), contents(store)) == (["None"], {})

@@ -10,24 +10,25 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from lakelore.catalog.lineage import lineage_reader
+from lakelore.catalog.generation import Generation
 from lakelore.catalog.paths import doc_paths
 from lakelore.catalog.progress import Progress
-from lakelore.catalog.run import Run
-from lakelore.catalog.store import CatalogStore
+from lakelore.catalog.writer import CatalogWriter
 from lakelore.engines.workers import Workers
 from lakelore.errors import InputError
 from lakelore.facts.arguments import checked
+from lakelore.lineage.reading import lineage_reader
 from lakelore.model.documents import Catalog, CatalogEntry, Failure, ScanOptions, ValuesPolicy
+from lakelore.output.backend import Uri
+from lakelore.output.folder import OutputFolder
 from lakelore.relations.declarations import read_declarations
 from lakelore.relations.search import DEFAULT_THRESHOLD, check_threshold
-from lakelore.render.catalog_sheet import catalog_sheet, catalog_summary
-from lakelore.render.sheets import Sheet, Shown
+from lakelore.render.terminal.catalog import catalog_report, catalog_summary
+from lakelore.render.terminal.text_report import Shown, TextReport
 from lakelore.sources.naming import NamedTable, listed_names, named, selected
-from lakelore.sources.resolve import Place, find_tables
-from lakelore.storage.output import OutputFolder
-from lakelore.storage.output_files import Uri
-from lakelore.storage.places import Places
+from lakelore.sources.resolve import find_tables
+from lakelore.storage.location import PathOrUri
+from lakelore.storage.locator import Locator
 
 DEFAULT_OUTPUT = "./datalake-docs"
 
@@ -58,16 +59,16 @@ class CatalogResult(Shown):
         """The contents of `catalog.json`."""
         return self.catalog.to_dict()
 
-    def sheet(self) -> Sheet:
-        return catalog_sheet(self.catalog)
+    def text_report(self) -> TextReport:
+        return catalog_report(self.catalog)
 
     def __repr__(self) -> str:
         return catalog_summary(self.catalog, len(self.unchanged), self.index)
 
 
 def generate(
-    uris: Place | Iterable[Place],
-    output: Place = DEFAULT_OUTPUT,
+    uris: PathOrUri | Iterable[PathOrUri],
+    output: PathOrUri = DEFAULT_OUTPUT,
     *,
     sample_data_count: int = 0,
     sample_data_exclude_tables: str | Iterable[str] = "",
@@ -79,11 +80,11 @@ def generate(
     values: ValuesPolicy = "safe",
     sample_rows: int | None = None,
     relations: bool = True,
-    keys: Place | None = None,
+    keys: PathOrUri | None = None,
     overlap_threshold: float = DEFAULT_THRESHOLD,
     metadata_only: bool = False,
     full: bool = False,
-    store: Place | None = None,
+    store: PathOrUri | None = None,
     memory: str | int | None = None,
     threads: int | None = None,
     spark: Any = None,
@@ -104,9 +105,9 @@ def generate(
     _check_base_url(base_url)
     workers = Workers(threads, memory, spark)
     progress = progress or Progress()
-    places = Places(storage_options)
-    folder, read_lineage = OutputFolder(output, places), lineage_reader(store, places, progress.warn)
-    sources, discovered = find_tables(uris, places)
+    locator = Locator(storage_options)
+    folder, read_lineage = OutputFolder(output, locator), lineage_reader(store, locator, progress.warn)
+    sources, discovered = find_tables(uris, locator)
     found = named(discovered)
     tables = selected(found, include, exclude)
     if not tables:
@@ -118,10 +119,10 @@ def generate(
         return without_values if values == "none" or table.spellings & private else options
 
     policies = [(table.qualified_name, table.found.uri, options_for(table).values) for table in tables]
-    catalog, outcomes = Run(
+    catalog, outcomes = Generation(
         tables=tables,
         doc_paths=doc_paths(found),
-        store=CatalogStore(folder),
+        store=CatalogWriter(folder),
         options_for=options_for,
         sources=sources,
         base_url=base_url.rstrip("/") if base_url else None,
@@ -139,9 +140,11 @@ def generate(
     return CatalogResult(catalog, folder.path, scanned, unchanged)
 
 
-def publish(output: Place = DEFAULT_OUTPUT, *, storage_options: Mapping[str, object] | None = None) -> CatalogResult:
+def publish(
+    output: PathOrUri = DEFAULT_OUTPUT, *, storage_options: Mapping[str, object] | None = None
+) -> CatalogResult:
     """Rebuild the pages of the catalog in `output` from its JSON. No table is read."""
-    store = CatalogStore(OutputFolder(output, Places(storage_options)))
+    store = CatalogWriter(OutputFolder(output, Locator(storage_options)))
     return CatalogResult(store.rebuild(), store.folder.path)
 
 

@@ -6,6 +6,8 @@ from lakelore.model.documents import Catalog, CatalogEntry, TableDoc
 from lakelore.model.keys import Links, PrimaryKeyCheck, Relations
 from lakelore.model.tracking import Lineage
 from lakelore.model.trends import Deadline, TableTrend
+from lakelore.monitoring.lateness import deadline_of
+from lakelore.output.folder import OutputFolder
 from lakelore.render.html import pipeline_pages, scripts
 from lakelore.render.html.overview import overview_page
 from lakelore.render.html.table_page import table_page
@@ -14,8 +16,6 @@ from lakelore.render.markdown.llms import llms_files
 from lakelore.render.markdown.table_page import table_pages
 from lakelore.render.site import Site, page_path
 from lakelore.render.site_files import COLUMNS, GRAPH, INDEX, LLMS, TABLES
-from lakelore.stats.lateness import deadline_of
-from lakelore.storage.output import OutputFolder
 
 
 class Pages:

@@ -8,7 +8,7 @@ from lakelore.engines.workers import Workers
 from lakelore.facts.document import read_document
 from lakelore.model.documents import Scan, TableDoc
 from lakelore.relations.known_values import KnownValues
-from lakelore.relations.subjects import Subject
+from lakelore.relations.profiled_table import ProfiledTable
 from lakelore.sources.table import Table
 
 
@@ -25,6 +25,8 @@ def scan_table(
     return doc, known
 
 
-def subject_of(doc: TableDoc, table: Table) -> Subject:
+def subject_of(doc: TableDoc, table: Table) -> ProfiledTable:
     keys = (doc.found_primary_key, doc.declared_primary_key, doc.declared_foreign_keys)
-    return Subject(doc.fully_qualified_name, doc.name, doc.scan.snapshot, table, doc.columns, doc.table_profile, *keys)
+    return ProfiledTable(
+        doc.fully_qualified_name, doc.name, doc.scan.snapshot, table, doc.columns, doc.table_profile, *keys
+    )

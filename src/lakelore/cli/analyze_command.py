@@ -38,7 +38,7 @@ def analyze_command(
 ) -> None:
     """Show the grain of keys and the cadence of time columns in a TABLE."""
     from lakelore.facts.analysis import analyze
-    from lakelore.render.fact_sheets import analysis_sheet
+    from lakelore.render.terminal.facts import analysis_report
 
     columns: dict[str, Any] = {
         "key": [tuple(split_names(names)) for names in key] or None,
@@ -48,4 +48,4 @@ def analyze_command(
     result = analyze(table, **columns, **options)
     counts = [part.total_rows for part in (*result.keys, *result.timestamps)]  # type: ignore[attr-defined]
     counts += [result.comparison.either_null] if result.comparison else []
-    report(result, as_json, failed=not counts[0].available, text=analysis_sheet(result, show_days).text())
+    report(result, as_json, failed=not counts[0].available, text=analysis_report(result, show_days).text())

@@ -22,8 +22,8 @@ def check_command(catalog_dir: str | None, output: str, as_json: bool, **options
     """
     if catalog_dir and click.get_current_context().get_parameter_source("output") != ParameterSource.DEFAULT:
         raise click.UsageError("Give the catalog's folder once.")
-    from lakelore.catalog.checking import check
-    from lakelore.render.check_text import check_lines, check_summary
+    from lakelore.monitoring.check import check
+    from lakelore.render.terminal.check import check_lines, check_summary
 
     result = check(catalog_dir or output, **options)
     click.echo(check_summary(result), err=True)

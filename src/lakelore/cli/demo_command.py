@@ -15,8 +15,8 @@ from lakelore.cli.options import json_option, report_catalog
 @json_option
 def demo_command(output: str, as_json: bool) -> None:
     """Write a small lake for a made-up shop, and catalog it."""
-    from lakelore.catalog.demo.build import build_demo
     from lakelore.cli.progress import stderr_progress
+    from lakelore.demo.build import build_demo
 
     with stderr_progress() as progress:
         result = build_demo(output, progress)

@@ -14,6 +14,6 @@ def export_command() -> None:
 @json_option
 def dbt_command(catalog_dir: str, output: str, as_json: bool) -> None:
     """Write dbt sources and a staging model for each table of the catalog in CATALOG_DIR."""
-    from lakelore.catalog.dbt_export import export_dbt
+    from lakelore.exports.dbt import export_dbt
 
     report(export_dbt(catalog_dir, output), as_json)

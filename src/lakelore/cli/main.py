@@ -24,7 +24,7 @@ from lakelore.cli.serve_command import serve_command
 from lakelore.cli.standardize_command import standardize_command
 from lakelore.engines.process import tune_process
 from lakelore.errors import LakeloreError
-from lakelore.render.formats import printable
+from lakelore.render.wording.figures import printable
 from lakelore.version import __version__
 
 _INTERRUPTED = 130

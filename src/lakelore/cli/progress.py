@@ -9,7 +9,7 @@ import click
 
 from lakelore.catalog.progress import Outcome, Progress
 from lakelore.model.documents import Failure
-from lakelore.render.formats import counted, printable
+from lakelore.render.wording.figures import counted, printable
 
 if TYPE_CHECKING:
     import rich.progress

@@ -27,8 +27,8 @@ def relations_command(roots: tuple[str, ...], as_json: bool, mermaid: bool, dbml
     """Find the primary and foreign keys of the tables under each ROOT."""
     if as_json + mermaid + dbml > 1:
         raise click.UsageError("Choose one of --json, --mermaid and --dbml.")
-    from lakelore.relations.lake import Lake
-    from lakelore.render.formats import printable
+    from lakelore.catalog.lake import Lake
+    from lakelore.render.wording.figures import printable
 
     shared = {name: options.pop(name, None) for name in ("memory", "threads", "spark", "storage_options")}
     result = Lake(roots, **shared).find_relations(**options)

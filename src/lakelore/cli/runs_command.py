@@ -43,15 +43,15 @@ def runs_command(
     """List the runs that pipelines tracked, newest first, or show the one whose id starts with RUN."""
     from lakelore.model.record import to_json
     from lakelore.model.tracking import Run
-    from lakelore.render.formats import printable
-    from lakelore.render.runs_sheet import run_sheet, runs_sheet
-    from lakelore.storage.places import Places
+    from lakelore.render.terminal.runs import run_report, runs_report
+    from lakelore.render.wording.figures import printable
+    from lakelore.storage.locator import Locator
     from lakelore.tracking.store import find_store, store_place
 
-    places, run_id = Places(storage_options), filters["run_id"]
-    uri = places.locate(store_place(store)).uri
+    locator, run_id = Locator(storage_options), filters["run_id"]
+    uri = locator.locate(store_place(store)).uri
     runs, total = list[Run](), 0
-    if found := find_store(store, places):
+    if found := find_store(store, locator):
         from lakelore.tracking.reading import read_runs
 
         limit = limit or (None if as_json else _LISTED)
@@ -63,4 +63,4 @@ def runs_command(
     if as_json:
         click.echo(to_json(runs), nl=False)
     elif found:
-        click.echo((run_sheet(runs[0]) if run_id and total == 1 else runs_sheet(runs, total, uri)).text())
+        click.echo((run_report(runs[0]) if run_id and total == 1 else runs_report(runs, total, uri)).text())

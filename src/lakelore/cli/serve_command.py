@@ -11,11 +11,11 @@ def serve_command(output: str, port: int, storage_options: dict[str, str]) -> No
     """Preview a catalog in the browser. Only this machine can reach it."""
     from contextlib import suppress
 
-    from lakelore.catalog.preview import PreviewServer
-    from lakelore.storage.output import OutputFolder
-    from lakelore.storage.places import Places
+    from lakelore.output.folder import OutputFolder
+    from lakelore.output.preview import PreviewServer
+    from lakelore.storage.locator import Locator
 
-    with PreviewServer(OutputFolder(output, Places(storage_options)), port) as server, suppress(KeyboardInterrupt):
+    with PreviewServer(OutputFolder(output, Locator(storage_options)), port) as server, suppress(KeyboardInterrupt):
         click.echo(server.url)
         click.echo("Press Ctrl-C to stop.", err=True)
         server.serve_forever()

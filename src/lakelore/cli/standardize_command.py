@@ -63,7 +63,7 @@ def _validate(
 ) -> None:
     """Check CONFIG and its dependencies, without reading a row."""
     from lakelore.model.record import to_json
-    from lakelore.render.formats import printable
+    from lakelore.render.wording.figures import printable
     from lakelore.standardize.api import validate_dependencies_for_standardization
 
     with _session(engine) as spark:
@@ -106,19 +106,19 @@ def _run(
     as_json: bool,
 ) -> None:
     """Replace the target with the source, standardized by CONFIG, in one commit."""
-    from lakelore.render.formats import printable
+    from lakelore.render.wording.figures import printable
     from lakelore.standardize.api import standardize
     from lakelore.standardize.config.file import read_config
     from lakelore.standardize.run import Request
-    from lakelore.storage.places import Places
+    from lakelore.storage.locator import Locator
 
     if not target and not dry_run:
         raise click.UsageError("Give --target, or --dry-run.")
-    places, preview = Places(storage_options), verbose or dry_run
-    file = read_config(config, places, config_type)
+    locator, preview = Locator(storage_options), verbose or dry_run
+    file = read_config(config, locator, config_type)
     request = Request(file, source, target, staging, dry_run, preview, values, store)
     with _stoppable(), _session(engine) as spark:
-        result = standardize(request, spark, places)
+        result = standardize(request, spark, locator)
     report(result, as_json, text=None if preview else printable(result.summary()))
 
 

@@ -6,11 +6,11 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 
-from lakelore.engines.key_counter import KeyCounter
-from lakelore.engines.leaves import Chunk, complete_rows
-from lakelore.engines.number_counter import NumberCounter
-from lakelore.engines.room import Room
-from lakelore.engines.scanning import scan_chunks
+from lakelore.engines.chunks import Chunk, complete_rows
+from lakelore.engines.counters.keys import KeyCounter
+from lakelore.engines.counters.memory_limit import MemoryLimit
+from lakelore.engines.counters.numbers import NumberCounter
+from lakelore.engines.local.scanning import scan_chunks
 from lakelore.engines.workers import Workers
 from lakelore.model.record import EPOCH
 from lakelore.sources.table import Table
@@ -28,7 +28,9 @@ def answer(table: Table, request: Request, workers: Workers) -> Answers:
 
         return measures.answer(cluster, table, request)
     snapshot = table.read_snapshot()
-    room = Room(workers.room.bytes * workers.threads, workers.check).shared_by(len(request.keys) + len(request.times))
+    room = MemoryLimit(workers.room.bytes * workers.threads, workers.check).shared_by(
+        len(request.keys) + len(request.times)
+    )
     names = list(
         dict.fromkeys([*(name for key in request.keys for name in key), *request.times, *(request.pair or ())])
     )

@@ -12,7 +12,7 @@ LEAST_BYTES = 256_000_000
 PROCESS_BYTES = 200_000_000
 # The pages and batches that one thread is decoding.
 SCAN_BYTES = 50_000_000
-LEAST_ROOM = 32_000_000
+LEAST_COUNTER_BYTES = 32_000_000
 
 _DEFAULT_SHARE = 0.6
 _TIDY_SHARE = 0.6
@@ -45,7 +45,7 @@ def default_memory() -> int:
     return max(LEAST_BYTES, int(_DEFAULT_SHARE * min([psutil.virtual_memory().available, *_left_in_containers()])))
 
 
-class Tidier:
+class AllocatorTrimmer:
     """Allocators keep what was freed for later use. Near the budget they are made to give it back."""
 
     def __init__(self, memory: int) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from threading import Semaphore
 from typing import TypeVar
 
-from lakelore.engines.helpers import Helpers
+from lakelore.engines.helper_processes import HelperProcesses
 from lakelore.engines.workers import Workers
 from lakelore.sources.naming import NamedTable
 from lakelore.sources.table import PortableTable, Table
@@ -23,7 +23,7 @@ class Sharing:
     def __init__(self, workers: Workers, tables: Sequence[NamedTable]) -> None:
         self._workers = workers
         local = 0 if workers.cluster else sum(not table.found.remote for table in tables)
-        self._helpers = Helpers(workers.reserve_processes(min(local // _TABLES_PER_HELPER, _MOST_HELPERS)))
+        self._helpers = HelperProcesses(workers.reserve_processes(min(local // _TABLES_PER_HELPER, _MOST_HELPERS)))
         # Tables in an object store mostly wait, so more are opened than there are cores.
         here = workers.affordable(max(workers.cores + 1, _REMOTE_TABLES_AT_ONCE * (local < len(tables))))
         self._here = Semaphore(here)

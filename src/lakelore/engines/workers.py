@@ -6,7 +6,7 @@ from threading import Event
 from typing import TYPE_CHECKING, Any, Self
 
 from lakelore.engines import budget
-from lakelore.engines.room import Room
+from lakelore.engines.counters.memory_limit import MemoryLimit
 from lakelore.errors import InputError
 from lakelore.lazy import lazy
 from lakelore.sources.table import PortableTable, SparkRows, Table
@@ -44,13 +44,15 @@ class Workers:
     @lazy
     def threads(self) -> int:
         """Fewer than were allowed, where memory would not go round."""
-        return max(1, min(self.cores, (self.memory - self._reserved) // (budget.SCAN_BYTES + 2 * budget.LEAST_ROOM)))
+        return max(
+            1, min(self.cores, (self.memory - self._reserved) // (budget.SCAN_BYTES + 2 * budget.LEAST_COUNTER_BYTES))
+        )
 
     @lazy
-    def room(self) -> Room:
+    def room(self) -> MemoryLimit:
         """For the counters of each thread."""
         share = (self.memory - self._reserved) // self.threads - budget.SCAN_BYTES
-        return Room(max(share, budget.LEAST_ROOM), self.check)
+        return MemoryLimit(max(share, budget.LEAST_COUNTER_BYTES), self.check)
 
     @lazy
     def pool(self) -> ThreadPoolExecutor:
@@ -69,7 +71,7 @@ class Workers:
 
     def reserve_processes(self, wanted: int) -> int:
         """Sets memory aside for up to so many further processes, before any counting. Returns for how many."""
-        each = budget.PROCESS_BYTES + budget.LEAST_ROOM
+        each = budget.PROCESS_BYTES + budget.LEAST_COUNTER_BYTES
         count = min(wanted, self.cores, (self.memory - budget.LEAST_BYTES) // each) if wanted > 1 else 0
         count = count if count > 1 else 0
         self._reserved += count * each
@@ -86,8 +88,8 @@ class Workers:
         self._tidier.tidy()
 
     @lazy
-    def _tidier(self) -> budget.Tidier:
-        return budget.Tidier(self.memory)
+    def _tidier(self) -> budget.AllocatorTrimmer:
+        return budget.AllocatorTrimmer(self.memory)
 
     @lazy
     def _cluster(self) -> "Cluster":

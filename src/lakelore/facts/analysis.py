@@ -11,16 +11,16 @@ from lakelore.model.documents import ScanOptions, ValuesPolicy
 from lakelore.model.fact import Fact
 from lakelore.model.reports import ColumnAnalysis, ComparisonAnalysis, KeyAnalysis, TimestampAnalysis, unmeasured
 from lakelore.model.schema import Column
-from lakelore.render.fact_sheets import analysis_sheet
-from lakelore.render.sheets import Sheet, Shown
+from lakelore.privacy.masking import publishable_error, publishable_errors
+from lakelore.privacy.personal_names import personal_reason
+from lakelore.render.terminal.facts import analysis_report
+from lakelore.render.terminal.text_report import Shown, TextReport
 from lakelore.sources.columns import columns_of, pick_column
 from lakelore.sources.resolve import open_table
 from lakelore.sources.table import SessionTable, Snapshot, Table
 from lakelore.stats.grain import key_facts, time_facts
-from lakelore.stats.masking import publishable_error, publishable_errors
-from lakelore.stats.personal_names import personal_reason
 from lakelore.stats.requests import Answers, Request
-from lakelore.storage.places import Places
+from lakelore.storage.locator import Locator
 
 Key = str | tuple[str, ...]
 
@@ -30,11 +30,11 @@ _ORDER = ("second_after_first", "second_equal_first", "second_before_first", "ei
 
 
 class AnalyzeResult(ColumnAnalysis, Shown, frozen=True):
-    def sheet(self) -> Sheet:
-        return analysis_sheet(self, show_days=False)
+    def text_report(self) -> TextReport:
+        return analysis_report(self, show_days=False)
 
     def show(self, show_days: bool = False) -> None:
-        print(analysis_sheet(self, show_days).text())
+        print(analysis_report(self, show_days).text())
 
 
 def analyze(
@@ -56,7 +56,7 @@ def analyze(
     key_names, time_names = _check(key, timestamp, compare, days)
     workers = Workers(threads, memory, spark)
     with publishable_errors(values):
-        name, opened = open_table(table, Places(storage_options), spark=spark)
+        name, opened = open_table(table, Locator(storage_options), spark=spark)
         snapshot = opened.read_snapshot()
     columns = columns_of(snapshot)
     keys = list(dict.fromkeys(_key(columns, names) for names in key_names))
@@ -143,7 +143,7 @@ def _time_column(columns: Sequence[Column], name: str) -> Column:
 
 def _answers(table: Table, request: Request, workers: Workers) -> Answers:
     if isinstance(table, SessionTable):
-        from lakelore.engines import spark_answers
+        from lakelore.engines.spark import pushdown as spark_answers
 
         return spark_answers.answer(table, request)
     from lakelore.engines.answers import answer

@@ -7,13 +7,13 @@ from lakelore.errors import LakeloreError
 from lakelore.facts.arguments import time_zone, whole_number, zone_for
 from lakelore.model.fact import Fact
 from lakelore.model.reports import HistoryAnalysis, unmeasured
-from lakelore.render.fact_sheets import history_sheet
-from lakelore.render.sheets import Sheet, Shown
+from lakelore.privacy.masking import publishable_error, publishable_errors
+from lakelore.render.terminal.facts import history_report
+from lakelore.render.terminal.text_report import Shown, TextReport
 from lakelore.sources.resolve import open_table
 from lakelore.sources.table import NOT_FOR_VIEWS, Table
 from lakelore.stats.activity import activity
-from lakelore.stats.masking import publishable_error, publishable_errors
-from lakelore.storage.places import Places
+from lakelore.storage.locator import Locator
 
 _NOTES = {
     "delta": (
@@ -32,8 +32,8 @@ _NOTES = {
 
 
 class HistoryResult(HistoryAnalysis, Shown, frozen=True):
-    def sheet(self) -> Sheet:
-        return history_sheet(self)
+    def text_report(self) -> TextReport:
+        return history_report(self)
 
 
 def history(
@@ -48,7 +48,7 @@ def history(
     whole_number("limit", limit, 1, optional=True)
     timezone = timezone and time_zone(timezone)
     with publishable_errors("safe"):
-        name, opened = open_table(table, Places(storage_options), spark=spark)
+        name, opened = open_table(table, Locator(storage_options), spark=spark)
     zone = zone_for(opened, timezone)
     facts, _ = read_activity(opened, limit, zone)
     notes = (*_NOTES.get(opened.format, _NOTES["delta"]), "The oldest day in the window may be incomplete.")

@@ -8,7 +8,7 @@ from lakelore.engines.workers import Workers
 from lakelore.facts.profiling import Observer, measure_table
 from lakelore.model.documents import Extension, Scan, TableDoc
 from lakelore.model.record import iso_time
-from lakelore.model.schema import lineages
+from lakelore.model.schema import column_paths
 from lakelore.sources.table import Table
 from lakelore.stats.freshness import freshness
 from lakelore.stats.periods import as_of
@@ -21,15 +21,15 @@ def read_document(
     """Still needs `brought_up_to_date`."""
     # A run that finds nothing changed never gets here, and loads no engine.
     from lakelore.facts.samples import read_samples
+    from lakelore.privacy.masking import publishable_commits
     from lakelore.sources.columns import columns_of
-    from lakelore.stats.masking import publishable_commits
 
     options, now = scan.options, datetime.now(UTC)
     commits = table.read_history(options.history_limit or None)
     snapshot = table.read_snapshot()
     columns = columns_of(snapshot)
     profile = measure_table(table, name, columns, options, workers, now, observe)
-    commits = publishable_commits(commits, (chain[-1].name for chain in lineages(columns)), options.values)
+    commits = publishable_commits(commits, (chain[-1].name for chain in column_paths(columns)), options.values)
     shown = 0 if snapshot.unreadable else options.sample_data_count
     samples = read_samples(table, name, columns, profile.column_profile, shown, options.values)
     return TableDoc(

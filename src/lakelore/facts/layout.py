@@ -9,8 +9,8 @@ from lakelore.model.documents import ValuesPolicy
 from lakelore.model.fact import Fact
 from lakelore.model.reports import FileSizes, Partition
 from lakelore.model.schema import Column
+from lakelore.privacy.masking import publishable_error
 from lakelore.sources.table import NOT_FOR_VIEWS, DataFile, Snapshot, Table, count_rows
-from lakelore.stats.masking import publishable_error
 from lakelore.stats.quantiles import quantile_of
 
 T = TypeVar("T")
@@ -61,7 +61,7 @@ def _partitions(
             groups[(*values.items(), *((key, _plain(value)) for key, value in file.placed_by.items()))].append(file)
     if not groups:
         return Fact((), "metadata")
-    from lakelore.stats.rarity import publishable_labels
+    from lakelore.privacy.rarity import publishable_labels
 
     counts = {key: [file.live_rows for file in members] for key, members in groups.items()}
     rows = {

@@ -13,13 +13,13 @@ from lakelore.model.documents import ScanOptions, ValuesPolicy
 from lakelore.model.fact import Fact
 from lakelore.model.reports import ColumnInfo, Overview, unmeasured
 from lakelore.model.schema import Column
-from lakelore.render.fact_sheets import overview_sheet
-from lakelore.render.sheets import Sheet, Shown
+from lakelore.privacy.masking import publishable_error, publishable_errors
+from lakelore.render.terminal.facts import overview_report
+from lakelore.render.terminal.text_report import Shown, TextReport
 from lakelore.sources.columns import columns_of
 from lakelore.sources.resolve import open_table
 from lakelore.sources.table import NOT_FOR_VIEWS, Snapshot, Table, count_rows
-from lakelore.stats.masking import publishable_error, publishable_errors
-from lakelore.storage.places import Places
+from lakelore.storage.locator import Locator
 from lakelore.storage.secrets import scrub
 
 _OBJECT_TYPES = ("MANAGED", "EXTERNAL", "VIEW", "MATERIALIZED_VIEW", "STREAMING_TABLE", "FOREIGN")
@@ -32,8 +32,8 @@ _DELTA_PROPERTIES = {
 
 
 class InspectResult(Overview, Shown, frozen=True):
-    def sheet(self) -> Sheet:
-        return overview_sheet(self)
+    def text_report(self) -> TextReport:
+        return overview_report(self)
 
 
 def inspect(
@@ -48,7 +48,7 @@ def inspect(
     """Size, rows, schema, settings, history and physical state. A fact that cannot be had says why."""
     options = checked(ScanOptions(values, timezone or "UTC"))
     with publishable_errors(values):
-        name, opened = open_table(table, Places(storage_options), spark=spark)
+        name, opened = open_table(table, Locator(storage_options), spark=spark)
     zone = zone_for(opened, timezone and options.timezone)
     commits, last_write = read_activity(opened, None, zone)
     try:

@@ -10,16 +10,16 @@ from msgspec.structs import replace
 from lakelore.engines.workers import Workers
 from lakelore.model.documents import ScanOptions
 from lakelore.model.record import iso_time
-from lakelore.model.schema import Column, FieldPath, lineages, path_of
+from lakelore.model.schema import Column, FieldPath, column_paths, path_of
 from lakelore.model.statistics import ColumnProfile, TableProfile
+from lakelore.privacy.personal_names import personal_reason
 from lakelore.sources.table import Table
 from lakelore.stats.periods import with_repeats_marked
-from lakelore.stats.personal_names import personal_reason
 
 if TYPE_CHECKING:
-    from lakelore.stats.column_counts import ColumnCounts
+    from lakelore.stats.value_counts import ValueCounts
 
-Observer = Callable[[FieldPath, "ColumnCounts"], None]
+Observer = Callable[[FieldPath, "ValueCounts"], None]
 
 _NOT_READ = "No data file was read: only the table's metadata was asked for."
 
@@ -34,7 +34,7 @@ def measure_table(
     observe: Observer | None = None,
 ) -> TableProfile:
     """Under the values policy. Calendars still need `periods.as_of`. `observe` sees each column's counts."""
-    chains = {path_of(chain): chain for chain in lineages(columns)}
+    chains = {path_of(chain): chain for chain in column_paths(columns)}
     timestamp = iso_time(now)
     blanks = {path: ColumnProfile(label, path, timestamp) for path, label in _labels(list(chains)).items()}
     snapshot = table.read_snapshot()
@@ -54,15 +54,15 @@ def measure_table(
             ],
         )
 
-    from lakelore.engines.local import count_columns
+    from lakelore.engines.local.engine import count_columns
+    from lakelore.privacy.personal_counts import publishable_summary
     from lakelore.sources.sampling import sampled
-    from lakelore.stats.privacy import publishable_summary
 
     part, total = sampled(table, options.sample_rows) if options.sample_rows else (table, None)
     cluster, names = workers.cluster_for(part), [column.name for column in columns]
     observe = observe if part is table and not cluster else None
 
-    def summarize(path: FieldPath, counts: "ColumnCounts") -> ColumnProfile:
+    def summarize(path: FieldPath, counts: "ValueCounts") -> ColumnProfile:
         if observe:
             observe(path, counts)
         return publishable_summary(blanks[path], counts, chains[path], name, options.values, options.timezone)

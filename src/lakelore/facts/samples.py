@@ -10,9 +10,9 @@ import pyarrow as pa
 from lakelore.model.documents import ValuesPolicy
 from lakelore.model.schema import Column
 from lakelore.model.statistics import ColumnProfile, SampleData
+from lakelore.privacy.personal_names import personal_reason
+from lakelore.privacy.personal_values import MASK, kind_in, mask_personal
 from lakelore.sources.table import Table
-from lakelore.stats.personal_names import personal_reason
-from lakelore.stats.personal_values import MASK, kind_in, mask_personal
 from lakelore.stats.values import is_bytes, is_countable, is_text, writer
 
 

@@ -9,24 +9,24 @@ import numpy as np
 import pyarrow as pa
 from msgspec.structs import replace
 
-from lakelore.engines.leaves import Chunk, chunks_of
+from lakelore.engines.chunks import Chunk, chunks_of
 from lakelore.engines.workers import Workers
 from lakelore.facts.arguments import checked
 from lakelore.facts.profiling import measure_table
 from lakelore.model.documents import ScanOptions, ValuesPolicy
 from lakelore.model.profiles import Profile
 from lakelore.model.schema import Column
-from lakelore.render.profile_sheet import profile_sheet
-from lakelore.render.sheets import Sheet, Shown
+from lakelore.privacy.masking import publishable_errors
+from lakelore.render.terminal.profile import profile_report
+from lakelore.render.terminal.text_report import Shown, TextReport
 from lakelore.sources.columns import columns_of, pick_column
 from lakelore.sources.resolve import open_table
 from lakelore.sources.sampling import sampled
 from lakelore.sources.table import Table
 from lakelore.stats.correlation import Correlations
-from lakelore.stats.masking import publishable_errors
 from lakelore.stats.periods import as_of
 from lakelore.stats.values import is_numeric
-from lakelore.storage.places import Places
+from lakelore.storage.locator import Locator
 
 _CORRELATION_CELLS = 1 << 19
 
@@ -34,8 +34,8 @@ _CORRELATION_CELLS = 1 << 19
 class ProfileResult(Profile, Shown, frozen=True):
     """`result["amount"]` is one column's statistics."""
 
-    def sheet(self) -> Sheet:
-        return profile_sheet(self)
+    def text_report(self) -> TextReport:
+        return profile_report(self)
 
 
 def profile(
@@ -55,7 +55,7 @@ def profile(
     """Exact statistics of a path, a URI, `catalog.schema.table`, or a pandas, Polars, Arrow or Spark dataframe."""
     options = checked(ScanOptions(values, timezone, sample_rows=sample_rows))
     with Workers(threads, memory, spark) as workers, publishable_errors(options.values):
-        name, opened = open_table(table, Places(storage_options), version, spark)
+        name, opened = open_table(table, Locator(storage_options), version, spark)
         return profile_opened(opened, str(name), options, workers, columns, correlations)
 
 

@@ -61,6 +61,44 @@ class Relations(Record, frozen=True, kw_only=True):
     """Tables whose rows could not be read, with the cause."""
 
 
+class Overlap(Record, frozen=True):
+    """Counts only, so that it can be stored without giving away a value."""
+
+    rows: int
+    matched_rows: int
+    distinct: int
+    matched_distinct: int
+    parent_distinct: int
+    first_rank: int = 0
+    last_rank: int = 0
+    """Where the lowest and highest matched values stand among the parent's, from 0."""
+    density: float = 1
+    """The share of the integers between those two that the parent has."""
+    starts_far_out: bool = False
+    """Whether the parent's keys lie further from zero than from each other, as 10001 to 10500 do."""
+
+    @property
+    def share(self) -> float:
+        return self.matched_rows / self.rows if self.rows else 0
+
+    @property
+    def coverage(self) -> float:
+        return self.matched_distinct / self.parent_distinct if self.parent_distinct else 0
+
+    @property
+    def spread(self) -> float:
+        return (self.last_rank - self.first_rank + 1) / self.parent_distinct if self.parent_distinct else 0
+
+
+class KeyMeasurements(Record, frozen=True):
+    """Lets a rerun skip the keys of unchanged tables. Each is stored under a digest of versions and column names."""
+
+    format_version: int = 1
+    overlaps: dict[str, Overlap] = {}  # noqa: RUF012 - msgspec copies empty defaults
+    violations: dict[str, tuple[int, int]] = {}  # noqa: RUF012
+    """The rows that repeat a key, and the rows with a null in it."""
+
+
 class Links(Record, frozen=True):
     """One table's part in the relations."""
 

@@ -22,13 +22,13 @@ class Column(Record, frozen=True):
     children: "tuple[Column, ...] | None" = None
 
 
-def lineages(columns: Iterable[Column], parents: tuple[Column, ...] = ()) -> Iterator[tuple[Column, ...]]:
+def column_paths(columns: Iterable[Column], parents: tuple[Column, ...] = ()) -> Iterator[tuple[Column, ...]]:
     """Each column and each field of its structs, parents first, as the chain of columns that leads to it."""
     for column in columns:
         chain = (*parents, column)
         yield chain
         if column.data_type == "STRUCT":
-            yield from lineages(column.children or (), chain)
+            yield from column_paths(column.children or (), chain)
 
 
 def path_of(chain: Iterable[Column]) -> FieldPath:

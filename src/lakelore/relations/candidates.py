@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from lakelore.relations.measuring import Pair
-from lakelore.relations.subjects import Field, Kind, Subject, distance
+from lakelore.relations.profiled_table import KeyColumn, Kind, ProfiledTable, distance
 from lakelore.relations.words import HIERARCHY, MEASURES, PREPOSITIONS, ROLES, SEQUENCES, Reading, mentions, resemblance
 
 # A name at least this sure needs only the overlap. A lesser one needs values that look like references too.
@@ -23,8 +23,8 @@ _MOST_SHARING_A_KEY = 8
 class Key:
     """A column that others may refer to."""
 
-    table: Subject
-    field: Field
+    table: ProfiledTable
+    field: KeyColumn
     is_primary: bool
     is_own: bool
     """Whether it is named for its table, unlike `customer_id` in `customer_scores`."""
@@ -40,13 +40,13 @@ class Candidate:
 class Parents:
     """Indexed by name and by place, so that each column meets a bounded number of them however large the lake."""
 
-    def __init__(self, subjects: Sequence[Subject], threshold: float) -> None:
+    def __init__(self, subjects: Sequence[ProfiledTable], threshold: float) -> None:
         self._threshold = threshold
         self._subjects = sorted(subjects, key=lambda subject: subject.name)
         self._names = [subject.name for subject in self._subjects]
         self._keys = {subject: list(_keys_of(subject)) for subject in self._subjects}
         self._spelt_out = {subject: _spelt_out(subject) for subject in self._subjects}
-        self._by_word: dict[str, list[Subject]] = defaultdict(list)
+        self._by_word: dict[str, list[ProfiledTable]] = defaultdict(list)
         self._sharing = Counter(key.field.reading for keys in self._keys.values() for key in keys if key.is_primary)
         self._shapes = Counter(_shape(key.field) for keys in self._keys.values() for key in keys if key.is_primary)
         for subject in self._subjects:
@@ -55,7 +55,7 @@ class Parents:
             for word in {"".join(subject.entity), *stems} - {""}:
                 self._by_word[word].append(subject)
 
-    def named(self, child: Subject, field: Field) -> list[Candidate]:
+    def named(self, child: ProfiledTable, field: KeyColumn) -> list[Candidate]:
         """The best first."""
         if not field.rows or (field.is_measure and not field.reading.marker and field.kind != "date"):
             return []
@@ -67,7 +67,7 @@ class Parents:
         ]
         return sorted(found, key=_rank)[:_MOST_NAMED]
 
-    def unnamed(self, child: Subject, field: Field) -> list[Candidate]:
+    def unnamed(self, child: ProfiledTable, field: KeyColumn) -> list[Candidate]:
         """Primary keys that the values alone could single out. Integers fit by chance, so those must be close by."""
         is_own_key = child.key == (field.name,)
         if (
@@ -100,7 +100,7 @@ class Parents:
         keys.sort(key=lambda key: (distance(child, key.table), key.field.distinct))
         return [Candidate(_pair(child, field, key), 0, "") for key in keys[:_MOST_UNNAMED]]
 
-    def composite(self, child: Subject) -> list[Candidate]:
+    def composite(self, child: ProfiledTable) -> list[Candidate]:
         """For each parent with a key of several columns, the child's columns that are named like those."""
         marked = [
             field for field in child.fields.values() if field.rows and not (field.is_measure and field.kind == "whole")
@@ -123,7 +123,9 @@ class Parents:
                 )
         return sorted(found, key=_rank)[: 2 * _MOST_NAMED]
 
-    def _near(self, child: Subject, among: list[Subject], names: list[str] | None = None) -> list[Subject]:
+    def _near(
+        self, child: ProfiledTable, among: list[ProfiledTable], names: list[str] | None = None
+    ) -> list[ProfiledTable]:
         """Those next to it in the order of names, which keeps a group together."""
         if len(among) <= (_ALL_ARE_NEIGHBOURS if names else _NEIGHBOURS):
             return among
@@ -131,7 +133,7 @@ class Parents:
         start = max(0, min(at - _NEIGHBOURS // 2, len(among) - _NEIGHBOURS))
         return among[start : start + _NEIGHBOURS]
 
-    def _around(self, child: Subject, field: Field) -> list[Subject]:
+    def _around(self, child: ProfiledTable, field: KeyColumn) -> list[ProfiledTable]:
         """Its neighbours, and tables anywhere whose name or key the column's name ends with."""
         near = self._near(child, self._subjects, self._names)
         if near is self._subjects:
@@ -140,7 +142,7 @@ class Parents:
         named = (parent for word in sorted(words) for parent in self._near(child, self._by_word.get(word, [])))
         return list(dict.fromkeys([*named, *near]))
 
-    def _may_fit(self, child: Subject, field: Field, key: Key) -> bool:
+    def _may_fit(self, child: ProfiledTable, field: KeyColumn, key: Key) -> bool:
         """False only where the statistics prove that the overlap is too low, or the types cannot meet."""
         ours, theirs = field.stats, key.field.stats
         if field.kind != key.field.kind:
@@ -161,7 +163,7 @@ class Parents:
             return bool(theirs.min <= ours.median <= theirs.max)
         return True
 
-    def _match(self, child: Subject, field: Field, key: Key) -> tuple[float, str] | None:
+    def _match(self, child: ProfiledTable, field: KeyColumn, key: Key) -> tuple[float, str] | None:
         parent = key.table
         likeness, clue = max(_likeness(reading, field.kind, child, key) for reading in field.readings)
         if parent is child and (likeness > 0.9 or not _has_role(field.reading, child)):
@@ -184,7 +186,7 @@ class Parents:
         return (likeness, clue) if likeness >= 0.45 else None
 
 
-def _keys_of(subject: Subject) -> Iterator[Key]:
+def _keys_of(subject: ProfiledTable) -> Iterator[Key]:
     first = next(iter(subject.fields.values()), None)
     has_surrogate = first and subject.key == (first.name,) and (not first.reading.stem or first.kind == "integer")
     for field in subject.fields.values():
@@ -197,7 +199,7 @@ def _keys_of(subject: Subject) -> Iterator[Key]:
             yield Key(subject, field, is_primary, is_own)
 
 
-def _likeness(reading: Reading, kind: Kind, child: Subject, key: Key) -> tuple[float, str]:
+def _likeness(reading: Reading, kind: Kind, child: ProfiledTable, key: Key) -> tuple[float, str]:
     parent, theirs = key.table, key.field.reading
     by_table = resemblance(reading.stem, parent.entity)
     by_key = max(resemblance(reading.stem, other.stem) for other in key.field.readings)
@@ -225,27 +227,27 @@ def _likeness(reading: Reading, kind: Kind, child: Subject, key: Key) -> tuple[f
     return likeness, clue
 
 
-def _has_role(reading: Reading, table: Subject) -> bool:
+def _has_role(reading: Reading, table: ProfiledTable) -> bool:
     return len(reading.text) > len("".join(table.entity)) or mentions(reading.stem, HIERARCHY | ROLES, 5)
 
 
-def _is_within(child: Subject, parent: Subject) -> bool:
+def _is_within(child: ProfiledTable, parent: ProfiledTable) -> bool:
     """Of two tables with one key, which could be the child: the smaller, or else the one with the longer name."""
     ours, theirs = ((table.profile.row_count or 0, -len(table.own_name), table.name) for table in (child, parent))
     return ours < theirs
 
 
-def _spelt_out(table: Subject) -> set[tuple[str, ...]]:
+def _spelt_out(table: ProfiledTable) -> set[tuple[str, ...]]:
     """Beside `brand` or `brand_name`, what `brand_id` stands for is in this table already."""
     texts = (field.reading for field in table.fields.values() if field.kind == "text" and not field.reading.marker)
     return {reading.stem[: size + 1] for reading in texts for size in range(len(reading.stem))}
 
 
-def _shape(field: Field) -> tuple[object, ...]:
+def _shape(field: KeyColumn) -> tuple[object, ...]:
     return field.kind, field.stats.min_length, field.stats.max_length
 
 
-def _counterpart(fields: list[Field], parent: Subject, name: str) -> tuple[float, str] | None:
+def _counterpart(fields: list[KeyColumn], parent: ProfiledTable, name: str) -> tuple[float, str] | None:
     """The child's column for one column of a parent's key."""
     if not (key := parent.fields.get(name)):
         return None
@@ -261,7 +263,7 @@ def _counterpart(fields: list[Field], parent: Subject, name: str) -> tuple[float
     return best if best and best[0] >= (0.75 if key.reading.stem else 0.5) else None
 
 
-def _pair(child: Subject, field: Field, key: Key) -> Pair:
+def _pair(child: ProfiledTable, field: KeyColumn, key: Key) -> Pair:
     return Pair(child, (field.name,), key.table, (key.field.name,))
 
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from lakelore.config.parsing import entries, expect, read_file
 from lakelore.errors import InputError, LakeloreError
 from lakelore.model.keys import DeclaredForeignKey
 from lakelore.sources.naming import NamedTable, look_up
-from lakelore.sources.resolve import Place
-from lakelore.storage.hand_written import entries, expect, read_file
+from lakelore.storage.location import PathOrUri
 
 _SECTIONS = {"primarykeys": "primary_keys", "foreignkeys": "foreign_keys", "reject": "reject", "rejected": "reject"}
 _FIELDS = {
@@ -42,7 +42,7 @@ class Declarations:
     rejections: list[Rejection] = field(default_factory=list)
 
 
-def read_declarations(path: Place | None, tables: Sequence[NamedTable]) -> Declarations:
+def read_declarations(path: PathOrUri | None, tables: Sequence[NamedTable]) -> Declarations:
     """Raises `InputError` with the place of a misspelt table or column."""
     found = Declarations()
     if path is None:

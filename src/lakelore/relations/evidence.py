@@ -3,10 +3,10 @@
 import math
 from collections.abc import Collection, Sequence
 
+from lakelore.model.keys import Overlap
 from lakelore.relations.candidates import SURE, Candidate
-from lakelore.relations.subjects import Subject
+from lakelore.relations.profiled_table import ProfiledTable
 from lakelore.relations.words import PREPOSITIONS
-from lakelore.stats.overlap import Overlap
 
 # Orders of magnitude by which containment must beat chance.
 _SURPRISE = 4
@@ -24,7 +24,7 @@ def confirms(candidate: Candidate, overlap: Overlap) -> bool:
 
 
 def best_by_values(
-    measured: Sequence[tuple[Candidate, Overlap]], referenced: Collection[Subject]
+    measured: Sequence[tuple[Candidate, Overlap]], referenced: Collection[ProfiledTable]
 ) -> tuple[Candidate, str] | None:
     """Among parents with enough overlap whose names say nothing. `referenced` are tables that some column names."""
     scored = [
@@ -39,7 +39,9 @@ def best_by_values(
     return None if any(other.pair.parent.entity != best.pair.parent.entity for other in rivals) else (best, clue)
 
 
-def _evidence(candidate: Candidate, overlap: Overlap, referenced: Collection[Subject]) -> tuple[float, str] | None:
+def _evidence(
+    candidate: Candidate, overlap: Overlap, referenced: Collection[ProfiledTable]
+) -> tuple[float, str] | None:
     pair, values = candidate.pair, overlap.matched_distinct
     field = pair.child.fields[pair.columns[0]]
     if field.kind == "text":

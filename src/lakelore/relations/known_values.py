@@ -7,8 +7,8 @@ from lakelore.model.schema import FieldPath
 from lakelore.relations.words import column_readings
 
 if TYPE_CHECKING:
-    from lakelore.stats.column_counts import ColumnCounts
     from lakelore.stats.number_counts import NumberCounts
+    from lakelore.stats.value_counts import ValueCounts
 
 _MOST_BYTES = 64 << 20
 
@@ -21,7 +21,7 @@ class KnownValues:
         self._values: dict[tuple[str, str], NumberCounts] = {}
         self._held = 0
 
-    def offer(self, table: str, path: FieldPath, counts: "ColumnCounts") -> None:
+    def offer(self, table: str, path: FieldPath, counts: "ValueCounts") -> None:
         import pyarrow as pa
 
         from lakelore.stats.number_counts import NumberCounts

@@ -5,41 +5,33 @@ from copy import copy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from lakelore.engines.overlaps import Key, read_overlaps
+from lakelore.engines.local.overlaps import Key, read_overlaps
 from lakelore.engines.workers import Workers
 from lakelore.errors import SpillError, as_lakelore_error
-from lakelore.model.record import Record
+from lakelore.model.keys import KeyMeasurements, Overlap
 from lakelore.relations.known_values import KnownValues
-from lakelore.relations.subjects import Subject
+from lakelore.relations.profiled_table import ProfiledTable
 from lakelore.sources.file_table import fingerprint
-from lakelore.stats.overlap import Overlap, overlap_within
+from lakelore.stats.overlap import overlap_within
 from lakelore.version import __version__
 
 if TYPE_CHECKING:
-    from lakelore.engines.key_values import Encoding
+    from lakelore.engines.counters.key_encoding import Encoding
 
 
 @dataclass(frozen=True)
 class Pair:
-    child: Subject
+    child: ProfiledTable
     columns: tuple[str, ...]
-    parent: Subject
+    parent: ProfiledTable
     parent_columns: tuple[str, ...]
 
 
-class Checks(Record, frozen=True):
-    """What was measured, under a digest of the tables' versions and the columns. It holds no key value."""
-
-    format_version: int
-    overlaps: dict[str, Overlap]
-    violations: dict[str, tuple[int, int]]
-
-
 class Measurer:
-    def __init__(self, workers: Workers, known: KnownValues, earlier: Checks | None = None) -> None:
+    def __init__(self, workers: Workers, known: KnownValues, earlier: KeyMeasurements | None = None) -> None:
         self._workers, self._known = workers, known
-        self._earlier = earlier or Checks(1, {}, {})
-        self.checks = Checks(1, {}, {})
+        self._earlier = earlier or KeyMeasurements()
+        self.measurements = KeyMeasurements()
         self.failures: dict[str, str] = {}
 
     def measure(self, pairs: Iterable[Pair]) -> dict[Pair, Overlap]:
@@ -54,16 +46,18 @@ class Measurer:
             else:
                 unknown.append(pair)
         found |= self._read(unknown) if unknown else {}
-        self.checks.overlaps.update((_digest(pair), item) for pair, item in found.items() if not _from_statistics(pair))
+        self.measurements.overlaps.update(
+            (_digest(pair), item) for pair, item in found.items() if not _from_statistics(pair)
+        )
         return found
 
-    def violations(self, subject: Subject, columns: tuple[str, ...]) -> tuple[int, int] | None:
+    def violations(self, subject: ProfiledTable, columns: tuple[str, ...]) -> tuple[int, int] | None:
         """Rows that repeat a key, and rows with a null in it."""
         if subject.profile.unavailable:
             return None
         digest = fingerprint(__version__, subject.name, subject.fingerprint, columns)
         if not (known := self._earlier.violations.get(digest)):
-            from lakelore.engines.uniqueness import read_violations
+            from lakelore.relations.uniqueness import read_violations
 
             try:
                 known = read_violations(copy(subject.table), columns, self._workers)
@@ -72,7 +66,7 @@ class Measurer:
             except Exception as error:
                 self.failures[subject.name] = str(as_lakelore_error(error))
                 return None
-        self.checks.violations[digest] = known
+        self.measurements.violations[digest] = known
         return known
 
     def _read(self, pairs: list[Pair]) -> dict[Pair, Overlap]:
@@ -86,7 +80,7 @@ class Measurer:
         """A sample may thin the child, never the parent."""
         encoding = _encoding(pair)
 
-        def key(subject: Subject, columns: tuple[str, ...], sample_rows: int | None) -> Key:
+        def key(subject: ProfiledTable, columns: tuple[str, ...], sample_rows: int | None) -> Key:
             known = self._known.get(subject.name, columns[0]) if encoding == "plain" else None
             return Key(subject.name, columns, encoding, sample_rows, subject.table, known)
 
@@ -100,7 +94,7 @@ def _digest(pair: Pair) -> str:
     return fingerprint(__version__, tables, pair.columns, pair.parent_columns, pair.child.profile.sampled_rows)
 
 
-def _bounds(subject: Subject, name: str) -> tuple[int, int] | None:
+def _bounds(subject: ProfiledTable, name: str) -> tuple[int, int] | None:
     field = subject.fields.get(name)
     if field and field.kind == "integer" and field.stats.min is not None:
         return int(field.stats.min), int(field.stats.max)

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 from itertools import combinations
 
-from lakelore.engines.uniqueness import Uniqueness
 from lakelore.engines.workers import Workers
 from lakelore.model.keys import PrimaryKey
-from lakelore.relations.subjects import Field, Subject
+from lakelore.relations.profiled_table import KeyColumn, ProfiledTable
+from lakelore.relations.uniqueness import Uniqueness
 from lakelore.relations.words import SEQUENCES, resemblance
 
 _MOST_COLUMNS = 4
@@ -18,7 +18,7 @@ _LONGEST_NATURAL_KEY = 64
 _OWN = "It is unique, and named as the table's own key."
 
 
-def find_primary_key(subject: Subject, workers: Workers) -> PrimaryKey | None:
+def find_primary_key(subject: ProfiledTable, workers: Workers) -> PrimaryKey | None:
     """No null and no repeat in the whole table, also when its statistics come from a sample."""
     if not subject.rows or subject.profile.unavailable:
         return None
@@ -33,13 +33,15 @@ def find_primary_key(subject: Subject, workers: Workers) -> PrimaryKey | None:
     return None
 
 
-def _may_be_part(field: Field) -> bool:
+def _may_be_part(field: KeyColumn) -> bool:
     if field.kind == "whole":
         return field.reading.marker is not None
     return field.kind != "text" or bool(field.reading.marker) or (field.stats.max_length or 0) <= _LONGEST_NATURAL_KEY
 
 
-def _candidates(subject: Subject, fields: list[Field], parts: list[Field]) -> Iterator[tuple[tuple[Field, ...], str]]:
+def _candidates(
+    subject: ProfiledTable, fields: list[KeyColumn], parts: list[KeyColumn]
+) -> Iterator[tuple[tuple[KeyColumn, ...], str]]:
     """The most likely first."""
     unique = sorted((field for field in fields if field.is_unique), key=lambda field: -_score(subject, field))
     own = [field for field in unique if _is_own(subject, field)]
@@ -67,14 +69,14 @@ def _candidates(subject: Subject, fields: list[Field], parts: list[Field]) -> It
     yield from (((field,), "It is unique.") for field in named if field.position < 3 and _is_natural(field))
 
 
-def _is_own(subject: Subject, field: Field) -> bool:
+def _is_own(subject: ProfiledTable, field: KeyColumn) -> bool:
     """`id`, `code`, or `customer_id` in `customers`."""
     return any(
         reading.marker and (not reading.stem or _names(reading.stem, subject.entity)) for reading in field.readings
     )
 
 
-def _is_plainly_own(subject: Subject, field: Field) -> bool:
+def _is_plainly_own(subject: ProfiledTable, field: KeyColumn) -> bool:
     return any(reading.text in ("", "".join(subject.entity)) for reading in field.readings)
 
 
@@ -88,7 +90,7 @@ def _names(stem: tuple[str, ...], entity: tuple[str, ...]) -> bool:
     )
 
 
-def _score(subject: Subject, field: Field) -> float:
+def _score(subject: ProfiledTable, field: KeyColumn) -> float:
     return (
         _is_plainly_own(subject, field)
         + (field.reading.marker == "id")
@@ -97,31 +99,31 @@ def _score(subject: Subject, field: Field) -> float:
     )
 
 
-def _is_natural(field: Field) -> bool:
+def _is_natural(field: KeyColumn) -> bool:
     is_period = not {"year", "month", "day", "date", "index"}.isdisjoint(field.reading.stem)
     return field.kind != "whole" and (field.kind in ("date", "time") or is_period or not field.is_measure)
 
 
-def _is_sequence(field: Field) -> bool:
+def _is_sequence(field: KeyColumn) -> bool:
     return field.kind == "integer" and (
         field.reading.marker == "number" or not SEQUENCES.isdisjoint(field.reading.stem)
     )
 
 
-def _part_cost(field: Field) -> float:
+def _part_cost(field: KeyColumn) -> float:
     if field.reading.marker or _is_sequence(field):
         # A key to a calendar is a time, and times are often unique by chance.
         return 0.1 * min(field.position, 10) + 1.5 * field.reading.text.endswith(("date", "time"))
     return (1.5 if field.kind in ("date", "time") else 2.5 if _is_natural(field) else 9) + 0.3 * min(field.position, 10)
 
 
-def _composites(subject: Subject, parts: list[Field]) -> list[tuple[Field, ...]]:
+def _composites(subject: ProfiledTable, parts: list[KeyColumn]) -> list[tuple[KeyColumn, ...]]:
     """Each has a column named like a key, or starts the table. A designed key has little room to spare."""
 
-    def room(key: tuple[Field, ...]) -> float:
+    def room(key: tuple[KeyColumn, ...]) -> float:
         return math.log10(math.prod(field.distinct for field in key) / subject.rows)
 
-    def is_plausible(key: tuple[Field, ...]) -> bool:
+    def is_plausible(key: tuple[KeyColumn, ...]) -> bool:
         is_start = key[-1].position == len(key) - 1
         return room(key) >= 0 and max(map(_part_cost, key)) < 9 and (is_start or any(f.reading.marker for f in key))
 

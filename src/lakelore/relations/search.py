@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from lakelore.errors import InputError
-from lakelore.model.keys import ForeignKey, Overridden, PrimaryKeyCheck, Relations
+from lakelore.model.keys import ForeignKey, Overlap, Overridden, PrimaryKeyCheck, Relations
 from lakelore.relations.candidates import Candidate, Parents
 from lakelore.relations.declarations import Declarations
 from lakelore.relations.evidence import best_by_values, confirms
 from lakelore.relations.measuring import Measurer, Pair
-from lakelore.relations.subjects import Subject, drop_shared_affixes
-from lakelore.stats.overlap import Overlap
+from lakelore.relations.profiled_table import ProfiledTable, drop_shared_affixes
 
 DEFAULT_THRESHOLD = 0.9
 
@@ -20,7 +19,7 @@ def check_threshold(threshold: float) -> None:
 
 
 def find_relations(
-    subjects: Sequence[Subject], declared: Declarations, threshold: float, measurer: Measurer
+    subjects: Sequence[ProfiledTable], declared: Declarations, threshold: float, measurer: Measurer
 ) -> Relations:
     drop_shared_affixes(subjects)
     checks: dict[str, PrimaryKeyCheck] = {}
@@ -61,7 +60,7 @@ def find_relations(
 
 
 def _settle_primary_key(
-    subject: Subject, declared: Declarations, measurer: Measurer
+    subject: ProfiledTable, declared: Declarations, measurer: Measurer
 ) -> tuple[PrimaryKeyCheck | None, list[Overridden]]:
     found = subject.found_key
     if subject.name not in declared.primary_keys and not subject.declared_key:
@@ -77,7 +76,7 @@ def _settle_primary_key(
     return PrimaryKeyCheck(True, "It is declared.", *(counts or (None, None))), replaced
 
 
-def _declared_pairs(subjects: Sequence[Subject], declared: Declarations) -> Iterator[Pair]:
+def _declared_pairs(subjects: Sequence[ProfiledTable], declared: Declarations) -> Iterator[Pair]:
     """Those between tables that are here. The key file has the last word over a catalog."""
     by_name = {subject.name.lower(): subject for subject in subjects} | {subject.name: subject for subject in subjects}
     overruled = {(table, key.columns) for table, key in declared.foreign_keys}
@@ -96,11 +95,11 @@ def _declared_pairs(subjects: Sequence[Subject], declared: Declarations) -> Iter
         yield Pair(child, key.columns, parent, parent_columns)
 
 
-def _infer(subjects: Sequence[Subject], threshold: float, measurer: Measurer) -> list[ForeignKey]:
+def _infer(subjects: Sequence[ProfiledTable], threshold: float, measurer: Measurer) -> list[ForeignKey]:
     """Names first. Values alone are asked only about columns that no name explains."""
     parents = Parents(subjects, threshold)
     columns = [(child, field) for child in subjects for field in child.fields.values()]
-    choices: dict[tuple[Subject, tuple[str, ...]], list[Candidate]]
+    choices: dict[tuple[ProfiledTable, tuple[str, ...]], list[Candidate]]
     choices = {(child, (field.name,)): parents.named(child, field) for child, field in columns}
     for child in subjects:
         for candidate in parents.composite(child):

@@ -11,8 +11,8 @@ from lakelore.model.documents import Catalog, CatalogEntry
 from lakelore.model.keys import Relations, links_by_table
 from lakelore.model.tracking import ColumnSource, Edge, Lineage
 from lakelore.model.trends import ChangeSet, Deadline, TableTrend
-from lakelore.render.change_wording import rhythm_text
-from lakelore.render.wording import rhythm
+from lakelore.render.wording.changes import rhythm_text
+from lakelore.render.wording.tables import rhythm
 from lakelore.stats.freshness import BURST_GAP_SECONDS
 
 # More tables than this make a diagram that nobody can read.

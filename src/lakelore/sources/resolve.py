@@ -11,15 +11,14 @@ from lakelore.model.reports import TableRef
 from lakelore.sources.discovery import Found, discover, table_at
 from lakelore.sources.table import Table
 from lakelore.sources.text.files import is_text_file
-from lakelore.storage.places import Places
-
-Place = str | os.PathLike[str]
+from lakelore.storage.location import PathOrUri
+from lakelore.storage.locator import Locator
 
 _PART = r"`(?:[^`]|``)+`|[^\s./\\`:]+"
 _CATALOG_URI = re.compile(r"(uc|iceberg)://(.*?)/*", re.IGNORECASE)
 
 
-def find_tables(roots: Place | Iterable[Place], places: Places) -> tuple[list[str], list[Found]]:
+def find_tables(roots: PathOrUri | Iterable[PathOrUri], locator: Locator) -> tuple[list[str], list[Found]]:
     """Each root's URI, and each table once. Raises when a root cannot be listed."""
     uris, found, seen = [], [], set[str]()
     for root in [roots] if isinstance(roots, str | os.PathLike) else roots:
@@ -28,11 +27,11 @@ def find_tables(roots: Place | Iterable[Place], places: Places) -> tuple[list[st
             if not parts or (scheme == "uc" and len(parts) > 3):
                 raise InputError(f"Write the root as {scheme}://catalog or {scheme}://catalog.schema.")
             uris.append(f"{scheme}://{'.'.join(parts)}")
-            catalog, inner = _catalog(scheme, parts, places)
+            catalog, inner = _catalog(scheme, parts, locator)
             found += [table for table in catalog.discover(inner) if table.uri not in seen]
             seen.update(table.uri for table in found)
         else:
-            location = places.locate(root)
+            location = locator.locate(root)
             uris.append(location.uri)
             found += discover(location, seen)
     if not uris:
@@ -40,7 +39,7 @@ def find_tables(roots: Place | Iterable[Place], places: Places) -> tuple[list[st
     return list(dict.fromkeys(uris)), found
 
 
-def open_table(table: Any, places: Places, version: int | None = None, spark: Any = None) -> tuple[TableRef, Table]:
+def open_table(table: Any, locator: Locator, version: int | None = None, spark: Any = None) -> tuple[TableRef, Table]:
     """From a path, a URI, `catalog.schema.table` or a dataframe. Raises `TableNotFoundError` when there is none.
 
     A name is looked up in `spark`, or else in the active Spark session, before any other catalog.
@@ -54,7 +53,7 @@ def open_table(table: Any, places: Places, version: int | None = None, spark: An
     service = _CATALOG_URI.fullmatch(os.fspath(table))
     parts = name_parts(service[2].replace("/", ".")) if service else catalog_name(table)
     if not service and not parts:
-        return _open_path(table, places, version)
+        return _open_path(table, locator, version)
     if not parts or len(parts) < 3:
         raise InvalidNameError("A table in a catalog is named catalog.schema.table.")
     opened: Table
@@ -63,13 +62,13 @@ def open_table(table: Any, places: Places, version: int | None = None, spark: An
 
         opened = SparkTable(session, parts, version)
     else:
-        catalog, inner = _catalog(service[1].lower() if service else _kind_of_catalog(parts, places), parts, places)
+        catalog, inner = _catalog(service[1].lower() if service else _kind_of_catalog(parts, locator), parts, locator)
         opened = catalog.open(inner, version)
     return TableRef(parts[0], ".".join(parts[1:-1]), parts[-1], opened.uri), opened
 
 
-def _open_path(path: Place, places: Places, version: int | None) -> tuple[TableRef, Table]:
-    location = places.locate(path)
+def _open_path(path: PathOrUri, locator: Locator, version: int | None) -> tuple[TableRef, Table]:
+    location = locator.locate(path)
     try:
         return TableRef(None, None, location.name, location.uri), table_at(location, version)
     except TableNotFoundError as error:
@@ -99,12 +98,12 @@ def catalog_name(table: object) -> list[str] | None:
     return parts if parts and len(parts) >= 3 else None
 
 
-def _kind_of_catalog(parts: list[str], places: Places) -> str:
+def _kind_of_catalog(parts: list[str], locator: Locator) -> str:
     from lakelore.sources.catalogs import iceberg, unity
 
     if iceberg.is_configured(parts[0]):
         return "iceberg"
-    if unity.is_configured(places) and len(parts) == 3:
+    if unity.is_configured(locator) and len(parts) == 3:
         return "uc"
     raise NoCatalogError(
         f"{'.'.join(parts)} is no folder, and there is no Spark session or catalog to ask. For Unity Catalog, set "
@@ -112,12 +111,12 @@ def _kind_of_catalog(parts: list[str], places: Places) -> str:
     )
 
 
-def _catalog(scheme: str, parts: list[str], places: Places) -> tuple[Any, list[str]]:
+def _catalog(scheme: str, parts: list[str], locator: Locator) -> tuple[Any, list[str]]:
     """The catalog, and the name as that one wants it."""
     if scheme == "uc":
         from lakelore.sources.catalogs.unity import UnityCatalog
 
-        return UnityCatalog(places), parts
+        return UnityCatalog(locator), parts
     from lakelore.sources.catalogs.iceberg import IcebergCatalog
 
-    return IcebergCatalog(parts[0], places), parts[1:]
+    return IcebergCatalog(parts[0], locator), parts[1:]

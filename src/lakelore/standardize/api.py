@@ -12,7 +12,7 @@ from lakelore.facts.arguments import checked
 from lakelore.model.documents import ScanOptions, ValuesPolicy
 from lakelore.sources.catalogs.spark import quoted
 from lakelore.sources.columns import columns_of
-from lakelore.sources.resolve import Place, open_table
+from lakelore.sources.resolve import open_table
 from lakelore.standardize.config.file import ConfigFile, read_config
 from lakelore.standardize.config.formats import config_format
 from lakelore.standardize.config.template import Template, blank, draft
@@ -20,11 +20,12 @@ from lakelore.standardize.engines.spark import spark_engine
 from lakelore.standardize.errors import ConfigError, ConfigTemplateGenerationError, ConfigTypeOrVersionError
 from lakelore.standardize.inputs import open_dependencies
 from lakelore.standardize.result import StandardizationResult
-from lakelore.standardize.run import Request, Run
+from lakelore.standardize.run import Request, Standardization
 from lakelore.standardize.sql.types import spelled
 from lakelore.standardize.tables.lake_input import usable_schema
-from lakelore.standardize.tables.storage import Storage
-from lakelore.storage.places import Places
+from lakelore.standardize.tables.storage import TableAccess
+from lakelore.storage.location import PathOrUri
+from lakelore.storage.locator import Locator
 from lakelore.tracking.faults import shielded
 from lakelore.tracking.operations import dataset_op_logger, log_dataset_op
 from lakelore.tracking.runs import TrackedRun
@@ -43,7 +44,7 @@ def generate_config_template(
     config_type: str = "json",
     config_version: str = "v0",
     *,
-    from_table: Place | None = None,
+    from_table: PathOrUri | None = None,
     storage_options: Options = None,
 ) -> Template:
     """A config to fill in or, with `from_table`, one that works. It is a dictionary, and prints as the file to save."""
@@ -51,7 +52,7 @@ def generate_config_template(
     if from_table is None:
         return Template(blank(), kind)
     try:
-        reference, table = open_table(from_table, Places(storage_options), spark=spark)
+        reference, table = open_table(from_table, Locator(storage_options), spark=spark)
         snapshot = table.read_snapshot()
     except LakeloreError as error:
         raise ConfigTemplateGenerationError(f"Cannot draft a config: {error}") from None
@@ -61,7 +62,7 @@ def generate_config_template(
 
 def validate_config(
     spark: Any = None,
-    config_path: Place | None = None,
+    config_path: PathOrUri | None = None,
     config_type: str = "json",
     config_version: str = "v0",
     *,
@@ -70,7 +71,7 @@ def validate_config(
     """Checks the config by itself. `error` lists every problem."""
     _, path = _session_and_config(spark, config_path)
     try:
-        read_config(path, Places(storage_options), config_type, config_version)
+        read_config(path, Locator(storage_options), config_type, config_version)
     except ConfigTypeOrVersionError:
         raise
     except ConfigError as error:
@@ -80,26 +81,26 @@ def validate_config(
 
 def validate_dependencies_for_standardization(
     spark: Any = None,
-    config_path: Place | None = None,
+    config_path: PathOrUri | None = None,
     config_type: str = "json",
     config_version: str = "v0",
     use_unity_catalog_for_data_products: bool = False,
     *,
-    raw_dp_path: Place | None = None,
+    raw_dp_path: PathOrUri | None = None,
     storage_options: Options = None,
 ) -> Verdict:
     """Checks the config, and that each dependency exists and has its columns. Names and paths are told apart anyway.
 
     With `raw_dp_path`, also has the engine analyze all SQL against the tables' columns. No row is read.
     """
-    (spark, path), places = _session_and_config(spark, config_path), Places(storage_options)
+    (spark, path), locator = _session_and_config(spark, config_path), Locator(storage_options)
     try:
-        file = read_config(path, places, config_type, config_version)
+        file = read_config(path, locator, config_type, config_version)
         with ExitStack() as cleanup:
             if raw_dp_path is None:
-                _open_dependencies(file, spark, places, cleanup)
+                _open_dependencies(file, spark, locator, cleanup)
             else:
-                Run(Request(file, _text(raw_dp_path)), spark, places, cleanup)
+                Standardization(Request(file, _text(raw_dp_path)), spark, locator, cleanup)
     except (ConfigTypeOrVersionError, MissingExtraError):
         raise
     except LakeloreError as error:
@@ -109,13 +110,13 @@ def validate_dependencies_for_standardization(
 
 def run_standardization(
     spark: Any = None,
-    config_path: Place | None = None,
+    config_path: PathOrUri | None = None,
     config_type: str = "json",
     config_version: str = "v0",
     use_unity_catalog_for_data_products: bool = False,
-    raw_dp_path: Place | None = None,
-    temp_std_dp_path: Place | None = None,
-    std_dp_path: Place | None = None,
+    raw_dp_path: PathOrUri | None = None,
+    temp_std_dp_path: PathOrUri | None = None,
+    std_dp_path: PathOrUri | None = None,
     raw_catalog: str | None = None,
     raw_schema: str | None = None,
     raw_table: str | None = None,
@@ -129,38 +130,38 @@ def run_standardization(
     *,
     dry_run: bool = False,
     values: ValuesPolicy = "safe",
-    store: Place | None = None,
+    store: PathOrUri | None = None,
     storage_options: Options = None,
 ) -> StandardizationResult:
     """Replaces the standardized table in one commit, or leaves it as it was.
 
     `verbose` prints the table's place, size, schema and first rows. A `dry_run` does everything but write.
     """
-    (spark, path), places = _session_and_config(spark, config_path), Places(storage_options)
+    (spark, path), locator = _session_and_config(spark, config_path), Locator(storage_options)
     by_name = use_unity_catalog_for_data_products
     source = _place("raw", by_name, raw_dp_path, raw_catalog, raw_schema, raw_table, required=True)
     target = _place("std", by_name, std_dp_path, std_catalog, std_schema, std_table, required=not dry_run)
     staging = _place(
         "temp_std", by_name, temp_std_dp_path or None, temp_catalog, temp_schema, temp_table, required=False
     )
-    file = read_config(path, places, config_type, config_version)
+    file = read_config(path, locator, config_type, config_version)
     values = checked(ScanOptions(values)).values
     request = Request(file, source, target, staging, dry_run, verbose or dry_run, values, store)
-    result = standardize(request, spark, places)
+    result = standardize(request, spark, locator)
     if verbose:
         result.show()
     return result
 
 
-def standardize(request: Request, spark: Any, places: Places) -> StandardizationResult:
+def standardize(request: Request, spark: Any, locator: Locator) -> StandardizationResult:
     """Records itself as a run, unless it is a dry one."""
     if request.dry_run:
         with ExitStack() as cleanup:
-            return Run(request, spark, places, cleanup).finish()
+            return Standardization(request, spark, locator, cleanup).finish()
     job = f"standardize {request.file.config.data_product_name}"
     values = None if request.values == "safe" else request.values  # By default, as the enclosing run has it.
-    with TrackedRun(job, request.store, values, places.options), ExitStack() as cleanup:
-        run = Run(request, spark, places, cleanup)
+    with TrackedRun(job, request.store, values, locator.options), ExitStack() as cleanup:
+        run = Standardization(request, spark, locator, cleanup)
         read, written = run.ends()
         for table in read:
             log_dataset_op(table.identity, "read", row_count=table.rows, column_count=len(table.columns))
@@ -172,17 +173,17 @@ def standardize(request: Request, spark: Any, places: Places) -> Standardization
         return result
 
 
-def _open_dependencies(file: ConfigFile, spark: Any, places: Places, cleanup: ExitStack) -> None:
+def _open_dependencies(file: ConfigFile, spark: Any, locator: Locator, cleanup: ExitStack) -> None:
     if spark is not None:
         engine = cleanup.enter_context(spark_engine(spark, file.config.settings))
-        open_dependencies(file, Storage(engine, places, cleanup).open)
+        open_dependencies(file, TableAccess(engine, locator, cleanup).open)
     else:
         open_dependencies(
-            file, lambda place: SimpleNamespace(columns=open_table(place, places)[1].read_snapshot().schema.names)
+            file, lambda place: SimpleNamespace(columns=open_table(place, locator)[1].read_snapshot().schema.names)
         )
 
 
-def _session_and_config(spark: Any, config_path: Place | None) -> tuple[Any, Place]:
+def _session_and_config(spark: Any, config_path: PathOrUri | None) -> tuple[Any, PathOrUri]:
     if config_path is None and isinstance(spark, str | os.PathLike):
         return None, spark
     if config_path is None:
@@ -194,12 +195,12 @@ def _session_and_config(spark: Any, config_path: Place | None) -> tuple[Any, Pla
     return spark, config_path
 
 
-def _text(place: Place) -> str:
+def _text(place: PathOrUri) -> str:
     """A `Path` is never a name in a catalog."""
     return place if isinstance(place, str) else os.path.abspath(os.path.expanduser(place))
 
 
-def _place(role: str, by_name: bool, path: Place | None, *parts: str | None, required: bool) -> str:
+def _place(role: str, by_name: bool, path: PathOrUri | None, *parts: str | None, required: bool) -> str:
     """Empty if it is not given."""
     prefix = role.removesuffix("_std")
     names = f"{prefix}_catalog, {prefix}_schema and {prefix}_table"

@@ -10,20 +10,20 @@ import pyarrow as pa
 
 from lakelore.model.documents import ValuesPolicy
 from lakelore.model.schema import Column
-from lakelore.render.formats import counted
+from lakelore.privacy.personal_names import personal_reason
+from lakelore.privacy.personal_values import MASK, mask_personal
+from lakelore.render.wording.figures import counted
 from lakelore.standardize.checks import Probe
-from lakelore.standardize.engines.engine import Engine
+from lakelore.standardize.engines.engine import SqlEngine
 from lakelore.standardize.errors import CheckFailedError, SqlError, StandardizationError
 from lakelore.standardize.plan import Step
 from lakelore.standardize.sql.references import STAGING, Reference, with_views
 from lakelore.standardize.sql.text import sentence
-from lakelore.stats.personal_names import personal_reason
-from lakelore.stats.personal_values import MASK, mask_personal
 
 
 class Execution:
     def __init__(
-        self, engine: Engine, views: Mapping[Reference, str], values: ValuesPolicy, personal: Collection[str]
+        self, engine: SqlEngine, views: Mapping[Reference, str], values: ValuesPolicy, personal: Collection[str]
     ) -> None:
         """`views` has every table that the plan reads. `personal` has the columns made of personal ones."""
         self._personal = {name.lower() for name in personal}

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from sqlglot.errors import SqlglotError
 
 from lakelore.model.schema import Column
+from lakelore.privacy.personal_names import personal_reason
 from lakelore.standardize.column_lineage import column_lineage
 from lakelore.standardize.config.model import Config
 from lakelore.standardize.errors import SqlError
 from lakelore.standardize.plan import Step
 from lakelore.standardize.sql.references import Reference
 from lakelore.standardize.tables.access import Input
-from lakelore.stats.personal_names import personal_reason
 
 
 def made_of_personal(

@@ -3,8 +3,8 @@
 from lakelore.model.record import Record
 from lakelore.model.schema import Column
 from lakelore.model.statistics import SampleData
-from lakelore.render.formats import counted, exact, shortened
-from lakelore.render.sheets import Block, Sheet, Shown
+from lakelore.render.terminal.text_report import Block, Shown, TextReport
+from lakelore.render.wording.figures import counted, exact, shortened
 
 _WIDEST_CELL = 40
 
@@ -38,7 +38,7 @@ class StandardizationResult(Record, Shown, frozen=True):
         version = "" if self.version is None else f" (version {self.version})"
         return f"Standardized {self.data_product_name}: {size}, written to {self.target}{version}.{checked}"
 
-    def sheet(self) -> Sheet:
+    def text_report(self) -> TextReport:
         described = [(column.name, column.data_type_display, column.description or "") for column in self.columns]
         blocks, notes = [Block("SCHEMA", described, ("Column", "Type", "Description"))], []
         if sample := self.sample_data:
@@ -48,4 +48,4 @@ class StandardizationResult(Record, Shown, frozen=True):
                 notes.append(
                     f"Not shown, as they look personal: {', '.join(sample.withheld_columns)}. --values all shows them."
                 )
-        return Sheet(self.summary(), blocks, notes)
+        return TextReport(self.summary(), blocks, notes)

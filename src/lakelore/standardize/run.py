@@ -16,12 +16,11 @@ from lakelore.model.statistics import SampleData
 from lakelore.model.tracking import ColumnSource
 from lakelore.sources.columns import columns_of, with_description
 from lakelore.sources.frames import FrameTable
-from lakelore.sources.resolve import Place
 from lakelore.standardize.checks import probes
 from lakelore.standardize.column_lineage import column_lineage
 from lakelore.standardize.config.file import ConfigFile
 from lakelore.standardize.engines.embedded import embedded_engine
-from lakelore.standardize.engines.engine import Engine
+from lakelore.standardize.engines.engine import SqlEngine
 from lakelore.standardize.engines.spark import spark_engine
 from lakelore.standardize.execution import Execution
 from lakelore.standardize.inputs import open_dependencies, open_references, refuse_overlap
@@ -29,11 +28,12 @@ from lakelore.standardize.personal import made_of_personal
 from lakelore.standardize.plan import RAW, plan
 from lakelore.standardize.result import SourceVersion, StandardizationResult
 from lakelore.standardize.sql.references import STAGING, Reference, references, words
-from lakelore.standardize.tables.access import Commit, Input, Target
-from lakelore.standardize.tables.storage import Storage
+from lakelore.standardize.tables.access import Input, Replacement, Target
+from lakelore.standardize.tables.storage import TableAccess
 from lakelore.standardize.typed_cells import refuse_cutting_typed_cells
-from lakelore.storage.identity import dataset_name
-from lakelore.storage.places import Places
+from lakelore.storage.dataset_names import dataset_name
+from lakelore.storage.location import PathOrUri
+from lakelore.storage.locator import Locator
 from lakelore.version import __version__
 
 _ROWS_SHOWN = 5
@@ -49,22 +49,22 @@ class Request:
     dry_run: bool = False
     preview: bool = False
     values: ValuesPolicy = "safe"
-    store: Place | None = None
+    store: PathOrUri | None = None
 
 
-class Run:
+class Standardization:
     """Opening one checks all that can be checked without reading a row."""
 
-    def __init__(self, request: Request, spark: Any, places: Places, cleanup: ExitStack) -> None:
+    def __init__(self, request: Request, spark: Any, locator: Locator, cleanup: ExitStack) -> None:
         self._request, self._config = request, request.file.config
         config, settings = self._config, self._config.settings
         after_engine = cleanup.enter_context(ExitStack())  # A cancelled query may write until its engine stops.
-        self._engine: Engine
+        self._engine: SqlEngine
         if spark is None:
             self._engine = cleanup.enter_context(embedded_engine(settings))
         else:
             self._engine = cleanup.enter_context(spark_engine(spark, settings))
-        self._storage = Storage(self._engine, places, after_engine)
+        self._storage = TableAccess(self._engine, locator, after_engine)
         open_once = cache(self._storage.open)
         self._source = open_once(request.source)
         self._dependencies = open_dependencies(request.file, open_once)
@@ -166,4 +166,4 @@ class Run:
             "engine": self._engine.name,
             "sources": [source.to_dict() for source in sources],
         }
-        return target.replace(Commit(rows, self._descriptions, note, self._personal))
+        return target.replace(Replacement(rows, self._descriptions, note, self._personal))

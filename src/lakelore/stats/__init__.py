@@ -1,1 +1,1 @@
-"""Pure arithmetic on value counts and histories, and the privacy rules."""
+"""Pure arithmetic on value counts and commits."""

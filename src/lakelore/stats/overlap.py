@@ -4,40 +4,11 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
-from lakelore.model.record import Record
+from lakelore.model.keys import Overlap
 
 if TYPE_CHECKING:
     from lakelore.stats.number_counts import NumberCounts
     from lakelore.stats.split_numbers import Numbers
-
-
-class Overlap(Record, frozen=True):
-    """Counts only, so that it can be stored without giving away a value."""
-
-    rows: int
-    matched_rows: int
-    distinct: int
-    matched_distinct: int
-    parent_distinct: int
-    first_rank: int = 0
-    last_rank: int = 0
-    """Where the lowest and highest matched values stand among the parent's, from 0."""
-    density: float = 1
-    """The share of the integers between those two that the parent has."""
-    starts_far_out: bool = False
-    """Whether the parent's keys lie further from zero than from each other, as 10001 to 10500 do."""
-
-    @property
-    def share(self) -> float:
-        return self.matched_rows / self.rows if self.rows else 0
-
-    @property
-    def coverage(self) -> float:
-        return self.matched_distinct / self.parent_distinct if self.parent_distinct else 0
-
-    @property
-    def spread(self) -> float:
-        return (self.last_rank - self.first_rank + 1) / self.parent_distinct if self.parent_distinct else 0
 
 
 class Match(NamedTuple):

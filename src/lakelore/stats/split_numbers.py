@@ -16,22 +16,22 @@ T = TypeVar("T")
 # Puts a question to each of some parts, wherever those lie, and returns their answers.
 Ask = Callable[[Mapping[int, Callable[[Any], Any]]], Mapping[int, Any]]
 # A value, and how many entries of its run it stands for.
-Mark = tuple[Number, float]
+SplitPoint = tuple[Number, float]
 
 _GOLDEN_RATIO = 0.6180339887498949
 
 
-def marks_of(run: NumberCounts, serial: int, count: int) -> list[Mark]:
+def split_points(run: NumberCounts, serial: int, count: int) -> list[SplitPoint]:
     """Evenly spaced values. Each run starts them elsewhere, so that similar runs do not all name the same few."""
     step = len(run.values) / count
     return [(run.value(int((at + serial * _GOLDEN_RATIO % 1) * step)), step) for at in range(count)]
 
 
-def cuts_between(marks: Sequence[Mark], entries: int) -> list[Number]:
+def cuts_between(points: Sequence[SplitPoint], entries: int) -> list[Number]:
     """The values at which to cut the marked runs, so that each range has about so many entries."""
     cuts: list[Number] = []
     held = 0.0
-    for value, weight in sorted(marks):
+    for value, weight in sorted(points):
         if held >= entries and value not in cuts[-1:]:
             cuts.append(value)
             held = 0
@@ -54,7 +54,7 @@ class Outline:
         return cls(part.total, part.distinct, part.lowest, part.highest, part.top(TOP_VALUES))
 
 
-class _Place(NamedTuple):
+class _Lookup(NamedTuple):
     part: int
     argument: Number
 
@@ -82,14 +82,14 @@ class SplitNumbers:
 
     def at_ranks(self, ranks: Sequence[int]) -> list[Number]:
         holders = (bisect_right(self._rows_before, rank) - 1 for rank in ranks)
-        places = [_Place(at, rank - self._rows_before[at]) for at, rank in zip(holders, ranks, strict=True)]
-        return self._look_up("at_ranks", places)
+        lookups = [_Lookup(at, rank - self._rows_before[at]) for at, rank in zip(holders, ranks, strict=True)]
+        return self._look_up("at_ranks", lookups)
 
     def rows_below(self, edges: Sequence[Number]) -> Counts:
         ends = [outline.highest for outline in self._outlines]
         holders = [bisect_left(ends, edge) for edge in edges]
-        places = [_Place(at, max(edge, self.starts[at])) for at, edge in zip(holders, edges, strict=True)]
-        within = self._look_up("rows_below", places)
+        lookups = [_Lookup(at, max(edge, self.starts[at])) for at, edge in zip(holders, edges, strict=True)]
+        within = self._look_up("rows_below", lookups)
         return np.array([self._rows_before[at] + rows for at, rows in zip(holders, within, strict=True)], np.int64)
 
     def cut(self, edges: Sequence[Number]) -> Iterator[NumberCounts | None]:
@@ -99,13 +99,13 @@ class SplitNumbers:
         for part, first, following in zip(self._parts, firsts, [*firsts[1:], len(edges)], strict=True):
             yield from self._ask({part: methodcaller("cut", edges[first + 1 : following])})[part]
 
-    def _look_up(self, method: str, places: list[_Place]) -> list[Any]:
+    def _look_up(self, method: str, lookups: list[_Lookup]) -> list[Any]:
         arguments = defaultdict(list)
-        for at, argument in places:
+        for at, argument in lookups:
             arguments[self._parts[at]].append(argument)
-        answers = self._ask({part: methodcaller(method, given) for part, given in arguments.items()}) if places else {}
+        answers = self._ask({part: methodcaller(method, given) for part, given in arguments.items()}) if lookups else {}
         remaining = {part: iter(answer) for part, answer in answers.items()}
-        return [next(remaining[self._parts[at]]) for at, _ in places]
+        return [next(remaining[self._parts[at]]) for at, _ in lookups]
 
 
 Numbers = NumberCounts | SplitNumbers

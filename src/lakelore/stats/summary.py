@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from lakelore.model.statistics import ColumnProfile, Histogram, TopValue, Value
 from lakelore.stats.calendar import calendar
-from lakelore.stats.column_counts import ColumnCounts
 from lakelore.stats.histogram import histogram
 from lakelore.stats.moments import moments
 from lakelore.stats.number_counts import TOP_VALUES
@@ -18,12 +17,13 @@ from lakelore.stats.patterns import pattern_of
 from lakelore.stats.quantiles import quartiles
 from lakelore.stats.split_numbers import Numbers
 from lakelore.stats.text_counts import TextCounts
+from lakelore.stats.value_counts import ValueCounts
 from lakelore.stats.values import is_bytes, is_countable, is_numeric, is_text, writer
 
 Figures = dict[str, Any]
 
 
-def summarize(blank: ColumnProfile, counts: ColumnCounts, timezone: str, least_count: int) -> ColumnProfile:
+def summarize(blank: ColumnProfile, counts: ValueCounts, timezone: str, least_count: int) -> ColumnProfile:
     """Text and bytes that fewer than `least_count` rows hold are not looked up."""
     kind, values = counts.type, counts.values
     figures: Figures = {"values_count": counts.rows - counts.nulls, "null_count": counts.nulls}

@@ -1,1 +1,1 @@
-"""Places: their URIs, listing and reading, credentials, and safe writes."""
+"""Files and folders on a disk or in an object store, and the credentials that reach them."""

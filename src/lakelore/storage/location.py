@@ -1,15 +1,19 @@
 """A file or folder, on disk or in an object store."""
 
+import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 
-from lakelore.storage.ahead import map_ahead
+from lakelore.storage.prefetch import prefetch
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+PathOrUri = str | os.PathLike[str]
+"""What a user gives for a location."""
 
 REQUESTS_IN_FLIGHT = 16
 
@@ -88,4 +92,4 @@ class Location(ABC):
 
     def map(self, read: Callable[[T], R], items: Iterable[T], ahead: int = REQUESTS_IN_FLIGHT) -> Iterator[R]:
         """`read` applied to each item in order; in an object store, `ahead` of them at once."""
-        return map_ahead(read, items, ahead, ahead) if self.remote else map(read, items)
+        return prefetch(read, items, ahead, ahead) if self.remote else map(read, items)

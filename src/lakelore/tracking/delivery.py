@@ -8,12 +8,13 @@ from functools import cache
 from threading import RLock
 from typing import NamedTuple, Self
 
-from lakelore.storage.places import Places
+from lakelore.model.events import Event
+from lakelore.storage.location import PathOrUri
+from lakelore.storage.locator import Locator
 from lakelore.tracking.compaction import COMMITS_BETWEEN, compact
-from lakelore.tracking.events import Event
 from lakelore.tracking.faults import shielded
 from lakelore.tracking.forks import in_fresh_process, is_forked
-from lakelore.tracking.store import Place, Store, store_place
+from lakelore.tracking.store import Store, store_place
 
 _MOST_HELD = 10_000
 # After a failure that took long, the store is left alone for this many times as long.
@@ -25,9 +26,9 @@ class Destination(NamedTuple):
     options: tuple[tuple[str, str], ...]
 
     @classmethod
-    def of(cls, store: Place | None, options: Mapping[str, object] | None = None) -> Self:
+    def of(cls, store: PathOrUri | None, options: Mapping[str, object] | None = None) -> Self:
         place, pairs = store_place(store), sorted((key, str(value)) for key, value in (options or {}).items())
-        return cls(place if "://" in place else Places().locate(place).uri, tuple(pairs))
+        return cls(place if "://" in place else Locator().locate(place).uri, tuple(pairs))
 
     @property
     def is_remote(self) -> bool:
@@ -78,7 +79,7 @@ def deliver(destination: Destination, event: Event) -> None:
 
 @cache
 def _store(destination: Destination) -> Store:
-    return Store(Places(dict(destination.options)).locate(destination.place))
+    return Store(Locator(dict(destination.options)).locate(destination.place))
 
 
 def _append(destination: Destination, events: Sequence[Event]) -> None:

@@ -12,7 +12,7 @@ from lakelore.errors import LakeloreError
 from lakelore.tracking.faults import cause_of
 
 if TYPE_CHECKING:
-    from lakelore.engines.helpers import Helpers
+    from lakelore.engines.helper_processes import HelperProcesses
 
 T = TypeVar("T")
 
@@ -41,11 +41,11 @@ def in_fresh_process(function: Callable[..., T], *arguments: Any) -> T:
 
 
 @cache
-def _helpers(_process: int) -> tuple["Helpers", RLock]:
+def _helpers(_process: int) -> tuple["HelperProcesses", RLock]:
     """Threads take turns at one. The second is for a signal handler that tracks while its thread is waiting."""
-    from lakelore.engines.helpers import Helpers
+    from lakelore.engines.helper_processes import HelperProcesses
 
-    return Helpers(2), RLock()
+    return HelperProcesses(2), RLock()
 
 
 def _as_if_here(environment: dict[str, str], function: Callable[..., T], arguments: tuple[Any, ...]) -> T:

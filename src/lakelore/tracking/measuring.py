@@ -9,12 +9,12 @@ from lakelore.engines.workers import Workers
 from lakelore.facts.profiling import measure_table
 from lakelore.facts.samples import read_samples
 from lakelore.model.documents import ScanOptions, ValuesPolicy
-from lakelore.model.schema import Column, lineages, path_of
+from lakelore.model.schema import Column, column_paths, path_of
 from lakelore.model.statistics import ColumnProfile
 from lakelore.model.tracking import Contents
+from lakelore.privacy.personal_names import personal_reason
 from lakelore.sources.table import Table
 from lakelore.stats.periods import as_of
-from lakelore.stats.personal_names import personal_reason
 from lakelore.tracking.requests import Wanted, request_of
 
 _PREVIEW_ROWS = 10
@@ -25,7 +25,7 @@ def measure(
     table: Table, columns: Sequence[Column], owner: str, wanted: Wanted, policy: ValuesPolicy
 ) -> tuple[Contents, int | None]:
     """Also the rows, if they were counted on the way."""
-    chains = {path_of(chain): chain[-1] for chain in lineages(columns)}
+    chains = {path_of(chain): chain[-1] for chain in column_paths(columns)}
     with_stats, with_histogram = (
         {path for path, column in chains.items() if wanted.with_schema and request.picks(".".join(path), column)}
         for request in map(request_of, (wanted.with_stats, wanted.with_histograms))

@@ -9,13 +9,13 @@ from functools import cache
 from typing import Any
 
 from lakelore.extras import needs_extra
+from lakelore.model.events import Event
 from lakelore.model.record import from_json, iso_time
 from lakelore.model.schema import Column
 from lakelore.model.statistics import ColumnProfile
 from lakelore.model.tracking import ColumnSource, Contents
-from lakelore.storage.identity import split_name
+from lakelore.storage.dataset_names import split_name
 from lakelore.storage.secrets import remember
-from lakelore.tracking.events import Event
 from lakelore.version import __version__
 
 with needs_extra("openlineage", "Sending events to OPENLINEAGE_URL"):

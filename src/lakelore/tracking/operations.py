@@ -14,14 +14,14 @@ from lakelore.errors import InputError
 from lakelore.model.documents import ValuesPolicy
 from lakelore.model.record import iso_time, to_json
 from lakelore.model.tracking import Contents, OperationType
-from lakelore.storage.identity import dataset_name
+from lakelore.storage.dataset_names import dataset_name
+from lakelore.storage.location import PathOrUri
 from lakelore.tracking.faults import shielded
 from lakelore.tracking.forks import has_inherited_polars, in_fresh_process
 from lakelore.tracking.policy import describe_error, publishable_name
 from lakelore.tracking.requests import Selection, Wanted
 from lakelore.tracking.runs import OpenRun, current_run, is_failure, now, policy_of
 from lakelore.tracking.stated import ValueMeta, stated_contents, whole
-from lakelore.tracking.store import Place
 
 _NOT_LOGGED = "lakelore could not log the operation"
 
@@ -36,7 +36,7 @@ class _Findings:
 class DatasetOperationLogger:
     """A context manager, also for `async with`. The operation is stored by the time that the block is left."""
 
-    def __init__(self, path: Place, kind: object, data: Any, wanted: Wanted, values: ValuesPolicy | None) -> None:
+    def __init__(self, path: PathOrUri, kind: object, data: Any, wanted: Wanted, values: ValuesPolicy | None) -> None:
         self._path, self._kind, self._data, self._wanted, self._values = path, kind, data, wanted, values
         self._meta: ValueMeta | None = None
         self._stated = _Findings()
@@ -153,7 +153,7 @@ class DatasetOperationLogger:
 
 
 def dataset_op_logger(
-    op_path: Place,
+    op_path: PathOrUri,
     op_type: OperationType,
     data: Any = None,
     *,
@@ -170,7 +170,7 @@ def dataset_op_logger(
 
 
 def log_dataset_op(
-    op_path: Place,
+    op_path: PathOrUri,
     op_type: Any = "read",
     data: Any = None,
     *,

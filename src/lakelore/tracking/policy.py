@@ -10,10 +10,10 @@ from lakelore.model.documents import ValuesPolicy
 from lakelore.model.schema import Column
 from lakelore.model.statistics import ColumnProfile
 from lakelore.model.tracking import Contents
-from lakelore.stats.masking import publishable_error
-from lakelore.stats.personal_names import personal_reason
-from lakelore.stats.personal_values import MASK, mask_personal
-from lakelore.storage.identity import split_name
+from lakelore.privacy.masking import publishable_error
+from lakelore.privacy.personal_names import personal_reason
+from lakelore.privacy.personal_values import MASK, mask_personal
+from lakelore.storage.dataset_names import split_name
 from lakelore.storage.secrets import HIDDEN, is_secret_name
 
 _STRICTNESS = ("all", "safe", "none")

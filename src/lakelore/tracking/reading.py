@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lakelore.errors import LakeloreError
+from lakelore.model.events import COLUMNS, arrow_schema
 from lakelore.model.record import from_json, iso_time
 from lakelore.model.tracking import Contents, Operation, Run, RunStatus
 from lakelore.sources.delta.table import DeltaTable
-from lakelore.storage.identity import dataset_name
-from lakelore.tracking.events import COLUMNS, arrow_schema
+from lakelore.storage.dataset_names import dataset_name
 from lakelore.tracking.store import DamagedStoreError, Store
 
 _ATTEMPTS = 3

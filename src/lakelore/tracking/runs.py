@@ -16,11 +16,11 @@ from threading import RLock, get_ident, main_thread
 from typing import Any, Self, TypeVar, cast, get_args, overload
 
 from lakelore.model.documents import ValuesPolicy
+from lakelore.model.events import Event
+from lakelore.storage.location import PathOrUri
 from lakelore.tracking.delivery import Destination, deliver
-from lakelore.tracking.events import Event
 from lakelore.tracking.faults import shielded, warn
 from lakelore.tracking.policy import describe_error
-from lakelore.tracking.store import Place
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -126,7 +126,7 @@ class TrackedRun:
     """A context manager, also for `async with`, and a decorator."""
 
     def __init__(
-        self, name: str | None, store: Place | None, values: str | None, options: Mapping[str, object] | None
+        self, name: str | None, store: PathOrUri | None, values: str | None, options: Mapping[str, object] | None
     ) -> None:
         self._name, self._store, self._values, self._options = name, store, values, options
         self._runs: list[tuple[OpenRun, OpenRun | None]] = []
@@ -207,14 +207,14 @@ def tracked_run(name: F) -> F: ...
 def tracked_run(
     name: str | None = None,
     *,
-    store: Place | None = None,
+    store: PathOrUri | None = None,
     values: ValuesPolicy | None = None,
     storage_options: Mapping[str, object] | None = None,
 ) -> TrackedRun: ...
 def tracked_run(
     name: Any = None,
     *,
-    store: Place | None = None,
+    store: PathOrUri | None = None,
     values: ValuesPolicy | None = None,
     storage_options: Mapping[str, object] | None = None,
 ) -> Any:

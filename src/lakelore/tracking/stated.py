@@ -14,9 +14,9 @@ from lakelore.model.documents import ValuesPolicy
 from lakelore.model.schema import Column
 from lakelore.model.statistics import ColumnProfile
 from lakelore.model.tracking import ColumnSource, Contents
-from lakelore.stats.personal_names import personal_reason
-from lakelore.stats.personal_values import kind_in
-from lakelore.stats.rarity import least_count
+from lakelore.privacy.personal_names import personal_reason
+from lakelore.privacy.personal_values import kind_in
+from lakelore.privacy.rarity import least_count
 from lakelore.tracking.policy import counts_only
 from lakelore.tracking.requests import NUMERIC_TYPES
 

@@ -13,13 +13,11 @@ from typing import Any
 import msgspec
 
 from lakelore.errors import NotFoundError, StorageError
+from lakelore.model.events import COLUMNS, Event, arrow_schema
 from lakelore.model.record import Record, from_json, to_json
-from lakelore.storage.location import Location
-from lakelore.storage.places import Places
-from lakelore.tracking.events import COLUMNS, Event, arrow_schema
+from lakelore.storage.location import Location, PathOrUri
+from lakelore.storage.locator import Locator
 from lakelore.version import __version__
-
-Place = str | os.PathLike[str]
 
 FORMAT_VERSION = 1
 DEFAULT_STORE = ".lakelore"
@@ -41,13 +39,13 @@ class _Stamp(Record, frozen=True):
     format_version: int
 
 
-def store_place(given: Place | None) -> str:
+def store_place(given: PathOrUri | None) -> str:
     return os.fspath(given or os.environ.get("LAKELORE_STORE", "").strip() or DEFAULT_STORE)
 
 
-def find_store(place: Place | None, places: Places) -> "Store | None":
+def find_store(place: PathOrUri | None, locator: Locator) -> "Store | None":
     """None when nothing has been tracked there. Raises `StorageError`, also for a store of a newer format."""
-    store = Store(places.locate(store_place(place)))
+    store = Store(locator.locate(store_place(place)))
     return store if store.exists() else None
 
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from lakelore.errors import InputError
+from lakelore.privacy.personal_values import mask_personal
 from lakelore.sources.frames import FrameTable, arrow_rows, frame_table
 from lakelore.sources.table import Table
-from lakelore.stats.personal_values import mask_personal
 
 _MOST_COLUMNS = 2000
 _ROWS_FOR_TYPES = 1000

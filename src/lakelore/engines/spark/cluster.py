@@ -15,17 +15,17 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 from lakelore import errors
-from lakelore.engines.helpers import outcome_of
-from lakelore.engines.spark.parcels import COLUMNS, SCHEMA, Parcel, packed, unpacked
+from lakelore.engines.helper_processes import outcome_of
+from lakelore.engines.spark.shuffle_records import COLUMNS, SCHEMA, ShuffleRecord, packed, unpacked
 from lakelore.sources.splits import portable_splits
 from lakelore.sources.table import PortableTable, SparkRows, Table
-from lakelore.storage.lending import Loans
 from lakelore.storage.secrets import scrub
+from lakelore.storage.vended_credentials import VendedCredentials
 from lakelore.version import __version__
 
 T = TypeVar("T")
 Frame = Any
-"""A dataframe of parcels."""
+"""A dataframe of records."""
 Batches = Iterator[pa.RecordBatch]
 
 _CALLS_PER_TASK = 4
@@ -62,7 +62,9 @@ class Cluster:
             raise error
         return result  # type: ignore[no-any-return]
 
-    def scanned(self, table: Table, columns: Sequence[str], work: Callable[[int, Batches], Iterable[Parcel]]) -> Frame:
+    def scanned(
+        self, table: Table, columns: Sequence[str], work: Callable[[int, Batches], Iterable[ShuffleRecord]]
+    ) -> Frame:
         """What `work` makes of each split of the table's rows, given the split's number."""
         with _explained():
             if isinstance(table, PortableTable):
@@ -79,15 +81,17 @@ class Cluster:
 
             return frame.mapInArrow(each_partition, SCHEMA)
 
-    def mapped(self, frame: Frame, work: Callable[[Parcel], Iterable[Parcel]]) -> Frame:
+    def mapped(self, frame: Frame, work: Callable[[ShuffleRecord], Iterable[ShuffleRecord]]) -> Frame:
         return frame.mapInArrow(lambda batches: packed(out for got in unpacked(batches) for out in work(got)), SCHEMA)
 
     def grouped(self, frame: Frame, tasks: int, work: Callable[[int, int, Iterator[Any]], object]) -> Frame:
-        """For each slot and part, what `work` makes of them and the contents of their parcels."""
+        """For each slot and part, what `work` makes of them and the contents of their records."""
 
         def each_group(batches: Batches) -> Batches:
-            for (slot, part), parcels in groupby(unpacked(batches), lambda parcel: parcel[:2]):
-                yield from packed([Parcel(slot, part, 0, work(slot, part, (parcel.content for parcel in parcels)))])
+            for (slot, part), records in groupby(unpacked(batches), lambda record: record[:2]):
+                yield from packed(
+                    [ShuffleRecord(slot, part, 0, work(slot, part, (record.content for record in records)))]
+                )
 
         shuffled = frame.repartition(max(1, tasks), "slot", "part").sortWithinPartitions(*COLUMNS)
         return shuffled.mapInArrow(each_group, SCHEMA)
@@ -105,7 +109,7 @@ class Cluster:
             with suppress(Exception):  # Spark may be what has failed.
                 frame.unpersist()
 
-    def collect(self, frame: Frame) -> list[Parcel]:
+    def collect(self, frame: Frame) -> list[ShuffleRecord]:
         if self._cancelled:
             raise CancelledError
         with _explained(), self._tagged():
@@ -120,9 +124,11 @@ class Cluster:
         with suppress(Exception):  # Before Spark 4, only Connect sessions have tags.
             self._session.interruptTag(self._tag)
 
-    def _spread(self, items: Sequence[object], tasks: int, work: Callable[[int, Any], Iterable[Parcel]]) -> Frame:
+    def _spread(
+        self, items: Sequence[object], tasks: int, work: Callable[[int, Any], Iterable[ShuffleRecord]]
+    ) -> Frame:
         """Rows show in plans and are written to disk, so credentials travel inside the function instead."""
-        loans = Loans()
+        loans = VendedCredentials()
         rows = [(number, loans.dumps(item)) for number, item in enumerate(items)]
 
         def each_item(batches: Batches) -> Batches:
@@ -141,8 +147,8 @@ class Cluster:
         try:
             with _explained():
                 frame = self._spread([call for call, _ in calls], -(len(calls) // -_CALLS_PER_TASK), _answered)
-            for parcel in self.collect(frame):
-                calls[parcel.slot][1].set_result(parcel.content)
+            for record in self.collect(frame):
+                calls[record.slot][1].set_result(record.content)
         except BaseException as error:
             for _, future in calls:
                 if not future.done():
@@ -159,8 +165,8 @@ class Cluster:
                 self._session.removeTag(self._tag)
 
 
-def _answered(number: int, call: tuple[Callable[..., Any], tuple[Any, ...]]) -> list[Parcel]:
-    return [Parcel(number, 0, 0, outcome_of(*call))]
+def _answered(number: int, call: tuple[Callable[..., Any], tuple[Any, ...]]) -> list[ShuffleRecord]:
+    return [ShuffleRecord(number, 0, 0, outcome_of(*call))]
 
 
 def _own_version() -> str:

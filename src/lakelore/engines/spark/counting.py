@@ -6,14 +6,15 @@ from functools import partial
 from typing import Any, TypeVar
 
 from lakelore.engines.spark.cluster import Cluster, Frame
-from lakelore.engines.spark.parcels import Parcel
-from lakelore.engines.spark.runs import NOTES, Measure, Note, Run, count_split, cut, merged, planned
+from lakelore.engines.spark.shuffle_records import ShuffleRecord
+from lakelore.engines.spark.tasks import NOTES, Measure, Run, RunStats, count_split, cut, merged, planned
+from lakelore.model.keys import Overlap
 from lakelore.sources.table import Table
-from lakelore.stats.column_counts import ColumnCounts
 from lakelore.stats.number_counts import NumberCounts
-from lakelore.stats.overlap import Overlap, match, overlap_from
+from lakelore.stats.overlap import match, overlap_from
 from lakelore.stats.split_numbers import Outline, SplitNumbers
 from lakelore.stats.split_text import SplitText, TextOutline
+from lakelore.stats.value_counts import ValueCounts
 from lakelore.stats.values import is_bytes, is_text
 
 T = TypeVar("T")
@@ -26,7 +27,7 @@ _COLUMNS_AT_ONCE = 4
 
 
 def summaries(
-    cluster: Cluster, table: Table, measures: Sequence[Measure], summarize: Callable[[int, ColumnCounts], T]
+    cluster: Cluster, table: Table, measures: Sequence[Measure], summarize: Callable[[int, ValueCounts], T]
 ) -> tuple[int, list[T]]:
     """The table's rows, and what `summarize` makes of each measure's position and counts.
 
@@ -38,7 +39,7 @@ def summaries(
 
         def summary(slot: int, values: Any) -> T:
             plan = plans[slot]
-            return summarize(slot, ColumnCounts(kinds[slot], plan.rows, plan.nulls, values, plan.nans, plan.infinities))
+            return summarize(slot, ValueCounts(kinds[slot], plan.rows, plan.nulls, values, plan.nans, plan.infinities))
 
         def of_whole_measures() -> dict[int, T]:
             whole = [slot for slot, plan in enumerate(plans) if plan.entries and not plan.cuts]
@@ -46,7 +47,7 @@ def summaries(
                 return {}
             tasks = min(len(whole), 1 + 4 * sum(plans[slot].entries for slot in whole) // PART_ENTRIES)
             frame = cluster.grouped(_of(runs, whole), tasks, lambda slot, _, got: summary(slot, merged(got)[0]))
-            return {parcel.slot: parcel.content for parcel in cluster.collect(frame)}
+            return {record.slot: record.content for record in cluster.collect(frame)}
 
         def of_split_measure(slot: int) -> dict[int, T]:
             with cluster.kept(_parts(cluster, runs, slot, plans[slot], lambda got: merged(got)[0])) as parts:
@@ -69,7 +70,7 @@ def overlap(cluster: Cluster, child: tuple[Table, Measure], parent: tuple[Table,
     with cluster.kept(ours.union(theirs)) as runs:
         (plan,) = _plans(cluster, runs, 1)
         matches = cluster.collect(_parts(cluster, runs, 0, plan, lambda got: match(*merged(got, 2))))  # type: ignore[arg-type]
-    return overlap_from([parcel.content for parcel in sorted(matches, key=lambda parcel: parcel.part)])
+    return overlap_from([record.content for record in sorted(matches, key=lambda record: record.part)])
 
 
 def _runs(cluster: Cluster, table: Table, measures: Sequence[Measure], side: int = 0) -> Frame:
@@ -77,31 +78,31 @@ def _runs(cluster: Cluster, table: Table, measures: Sequence[Measure], side: int
     return cluster.scanned(table, columns, partial(count_split, measures, side))
 
 
-def _plans(cluster: Cluster, runs: Frame, slots: int) -> list[Note]:
+def _plans(cluster: Cluster, runs: Frame, slots: int) -> list[RunStats]:
     entries = PART_ENTRIES
     notes = runs.where(runs["part"] == NOTES)
     frame = cluster.grouped(notes, min(slots, _MOST_PLANNING_TASKS), lambda _, __, got: planned(got, entries))
-    found = {parcel.slot: parcel.content for parcel in cluster.collect(frame)}
-    return [found.get(slot, Note()) for slot in range(slots)]
+    found = {record.slot: record.content for record in cluster.collect(frame)}
+    return [found.get(slot, RunStats()) for slot in range(slots)]
 
 
 def _of(runs: Frame, slots: list[int]) -> Frame:
     return runs.where(runs["slot"].isin(slots) & (runs["part"] != NOTES))
 
 
-def _parts(cluster: Cluster, runs: Frame, slot: int, plan: Note, work: Callable[[Iterator[Any]], object]) -> Frame:
+def _parts(cluster: Cluster, runs: Frame, slot: int, plan: RunStats, work: Callable[[Iterator[Any]], object]) -> Frame:
     pieces = cluster.mapped(_of(runs, [slot]), partial(cut, plan.cuts)) if plan.cuts else _of(runs, [slot])
     return cluster.grouped(pieces, len(plan.cuts) + 1, lambda _, __, got: work(got))
 
 
 def _ask(cluster: Cluster, parts: Frame, questions: Mapping[int, Callable[[Any], Any]]) -> dict[int, Any]:
-    def answered(parcel: Parcel) -> list[Parcel]:
-        return [parcel._replace(content=questions[parcel.part](parcel.content))]
+    def answered(record: ShuffleRecord) -> list[ShuffleRecord]:
+        return [record._replace(content=questions[record.part](record.content))]
 
     if not questions:
         return {}
     asked = parts.where(parts["part"].isin(list(questions)))
-    return {parcel.part: parcel.content for parcel in cluster.collect(cluster.mapped(asked, answered))}
+    return {record.part: record.content for record in cluster.collect(cluster.mapped(asked, answered))}
 
 
 def _outline(part: Run) -> Outline | TextOutline:

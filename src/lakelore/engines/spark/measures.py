@@ -9,18 +9,18 @@ import numpy as np
 import pyarrow as pa
 
 from lakelore.engines.answers import order_of, time_counts
-from lakelore.engines.key_counter import is_whole_number, key_digests, key_sizes
-from lakelore.engines.key_values import Encoding, key_values
-from lakelore.engines.leaves import Chunk, chunks_of, complete_rows, leaves_of
+from lakelore.engines.chunks import Chunk, chunks_of, complete_rows, leaves_of
+from lakelore.engines.counters.key_encoding import Encoding, key_values
+from lakelore.engines.counters.keys import is_whole_number, key_digests, key_sizes
 from lakelore.engines.spark.cluster import Cluster
 from lakelore.engines.spark.counting import summaries
-from lakelore.engines.spark.parcels import Parcel
-from lakelore.engines.spark.runs import Measure
+from lakelore.engines.spark.shuffle_records import ShuffleRecord
+from lakelore.engines.spark.tasks import Measure
 from lakelore.model.schema import FieldPath
 from lakelore.sources.table import Table
 from lakelore.stats.arrays import to_arrow
-from lakelore.stats.column_counts import ColumnCounts
 from lakelore.stats.requests import Answers, KeyCounts, Request
+from lakelore.stats.value_counts import ValueCounts
 
 T = TypeVar("T")
 
@@ -29,7 +29,7 @@ _ROWS = Measure((), pa.null(), lambda chunk: pa.chunked_array([pa.nulls(chunk.ro
 
 
 def count_columns(
-    cluster: Cluster, table: Table, names: Sequence[str], summarize: Callable[[FieldPath, ColumnCounts], T]
+    cluster: Cluster, table: Table, names: Sequence[str], summarize: Callable[[FieldPath, ValueCounts], T]
 ) -> tuple[int, dict[FieldPath, T]]:
     schema = table.read_snapshot().schema
     leaves = [leaf for name in names for leaf in leaves_of(schema.field(name))]
@@ -47,7 +47,7 @@ def answer(cluster: Cluster, table: Table, request: Request) -> Answers:
     measures += [Measure(request.pair, pa.int8(), partial(_signs, request))] if request.pair else []
     keys, times = len(request.keys), len(request.times)
 
-    def summarize(slot: int, counts: ColumnCounts) -> Any:
+    def summarize(slot: int, counts: ValueCounts) -> Any:
         values: Any = counts.values
         if slot < keys:
             return KeyCounts(counts.nulls, values and key_sizes(values))
@@ -62,8 +62,10 @@ def answer(cluster: Cluster, table: Table, request: Request) -> Answers:
 
 def for_each_split(cluster: Cluster, table: Table, names: Sequence[str], work: Callable[[Any], T]) -> list[T]:
     """What `work` makes of the chunks of each."""
-    frame = cluster.scanned(table, names, lambda number, batches: [Parcel(number, 0, 0, work(chunks_of(batches)))])
-    return [parcel.content for parcel in sorted(cluster.collect(frame), key=itemgetter(0))]
+    frame = cluster.scanned(
+        table, names, lambda number, batches: [ShuffleRecord(number, 0, 0, work(chunks_of(batches)))]
+    )
+    return [record.content for record in sorted(cluster.collect(frame), key=itemgetter(0))]
 
 
 def encoded_key(names: Sequence[str], encoding: Encoding) -> Measure:

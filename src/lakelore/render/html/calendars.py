@@ -6,12 +6,12 @@ from datetime import date
 from functools import cache, lru_cache
 
 from lakelore.model.statistics import ColumnProfile, Distribution
-from lakelore.render.formats import count, exact
 from lakelore.render.html.charts import bars
 from lakelore.render.html.frame import Section, column_id
 from lakelore.render.html.markup import Content, Html, deferred, pairs, tag
-from lakelore.render.shapes import ends, over_time
-from lakelore.render.wording import MONTHS, busiest_years, calendar_facts
+from lakelore.render.series import ends, over_time
+from lakelore.render.wording.figures import count, exact
+from lakelore.render.wording.tables import MONTHS, busiest_years, calendar_facts
 
 _YEARS_DRAWN = 8
 _OPEN_AT_FIRST = 2

@@ -1,12 +1,12 @@
 """Trends, and what changed from run to run."""
 
 from lakelore.model.trends import KEY_CHANGES, SCHEMA_CHANGES, Change, ChangeSet, TableTrend
-from lakelore.render.change_wording import change_text
-from lakelore.render.formats import count, counted, moment, size
 from lakelore.render.html import charts
 from lakelore.render.html.frame import Section
 from lakelore.render.html.markup import Content, Html, tag
 from lakelore.render.html.widgets import age, badge, notice
+from lakelore.render.wording.changes import change_text
+from lakelore.render.wording.figures import count, counted, moment, size
 
 
 def trends_section(trend: TableTrend | None) -> Section | None:

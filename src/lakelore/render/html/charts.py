@@ -5,9 +5,9 @@ from functools import cache
 
 from lakelore.model.statistics import ColumnProfile, Histogram
 from lakelore.model.trends import Point
-from lakelore.render.formats import moment, rounded
 from lakelore.render.html.markup import Content, Html, escape, tag
-from lakelore.render.shapes import shape_of
+from lakelore.render.series import shape_of
+from lakelore.render.wording.figures import moment, rounded
 
 _HEIGHT = 100
 _FEWEST_SLOTS = 8

@@ -6,14 +6,14 @@ from functools import cache
 
 from lakelore.model.schema import Column, FieldPath
 from lakelore.model.statistics import ColumnProfile
-from lakelore.render import wording
-from lakelore.render.formats import UNKNOWN, count, counted, exact, rounded, share, shortened
 from lakelore.render.html import charts
 from lakelore.render.html.calendars import calendar_id
 from lakelore.render.html.frame import Page, Section, column_id
 from lakelore.render.html.markup import Content, Html, deferred, escape, joined, pairs, tag
 from lakelore.render.html.widgets import badge, filter_box, no_match, notice
-from lakelore.render.lineage_wording import DERIVATIONS
+from lakelore.render.wording import tables as wording
+from lakelore.render.wording.figures import UNKNOWN, count, counted, exact, rounded, share, shortened
+from lakelore.render.wording.lineage import DERIVATIONS
 
 _LINKS_SHOWN = 12
 _LONGEST_TYPE = 14

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from lakelore.model.keys import ForeignKey
-from lakelore.render.formats import UNKNOWN, count
 from lakelore.render.html.frame import Page
 from lakelore.render.html.markup import Html, tag
 from lakelore.render.html.widgets import grid
-from lakelore.render.wording import key_label, overlap_text
+from lakelore.render.wording.figures import UNKNOWN, count
+from lakelore.render.wording.tables import key_label, overlap_text
 
 
 def joins_grid(page: Page, keys: Sequence[ForeignKey]) -> Html:

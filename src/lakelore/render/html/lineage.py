@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 from lakelore.model.tracking import Edge, Operation
-from lakelore.render.formats import count
 from lakelore.render.html.frame import Page, Section
 from lakelore.render.html.markup import Content, Html, joined, tag
 from lakelore.render.html.widgets import age, badge, diagram, grid, status
-from lakelore.render.lineage_wording import DERIVATIONS, column_steps, elapsed, latest_of, operation_details
+from lakelore.render.wording.figures import count
+from lakelore.render.wording.lineage import DERIVATIONS, column_steps, elapsed, latest_of, operation_details
 
 
 def lineage_section(page: Page, name: str) -> Section | None:

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
 from lakelore.model.documents import CatalogEntry
-from lakelore.render.change_wording import change_text
-from lakelore.render.formats import count, counted, moment, shortened, size
 from lakelore.render.html.changes import change_badge, more_changes
 from lakelore.render.html.frame import TITLE, Page, Section
 from lakelore.render.html.joins import joins_grid
 from lakelore.render.html.markup import Content, Html, tag
 from lakelore.render.html.pipeline_pages import whole_lineage
 from lakelore.render.html.widgets import age, badge, diagram, filter_box, last_write, location, no_match, notice, tile
-from lakelore.render.lineage_wording import is_failing
 from lakelore.render.site import MOST_DRAWN, Site
+from lakelore.render.wording.changes import change_text
+from lakelore.render.wording.figures import count, counted, moment, shortened, size
+from lakelore.render.wording.lineage import is_failing
 
 _ITEMS_SHOWN = 6
 _MOST_LAYERS = 12

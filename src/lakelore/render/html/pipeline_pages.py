@@ -3,7 +3,6 @@
 from heapq import nlargest
 
 from lakelore.model.tracking import Dataset, Job, Run
-from lakelore.render.formats import count, counted, moment, shortened
 from lakelore.render.html.calendars import time_section
 from lakelore.render.html.columns import columns_section
 from lakelore.render.html.frame import TITLE, Page, Section, run_anchor
@@ -11,8 +10,9 @@ from lakelore.render.html.lineage import lineage_section, operations_grid, opera
 from lakelore.render.html.markup import Content, Html, joined, tag
 from lakelore.render.html.samples import samples_section
 from lakelore.render.html.widgets import NOTHING, age, badge, diagram, filter_box, grid, no_match, notice, status, tile
-from lakelore.render.lineage_wording import dataset_note, elapsed, is_failing, latest_of, omissions, run_summary
 from lakelore.render.site import MOST_DRAWN, Site, page_path
+from lakelore.render.wording.figures import count, counted, moment, shortened
+from lakelore.render.wording.lineage import dataset_note, elapsed, is_failing, latest_of, omissions, run_summary
 
 _RECENT_OPERATIONS = 30
 _CRUMB = ("Pipelines", "lineage.html")

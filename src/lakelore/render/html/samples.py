@@ -1,10 +1,10 @@
 """The section with sample rows."""
 
 from lakelore.model.statistics import SampleData
-from lakelore.render.formats import counted, exact, shortened
 from lakelore.render.html.frame import Section
 from lakelore.render.html.markup import tag
 from lakelore.render.html.widgets import scrolling
+from lakelore.render.wording.figures import counted, exact, shortened
 
 _NULL = tag("td.null", "null")
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import msgspec
 
 from lakelore.model.documents import TableDoc
-from lakelore.render import wording
 from lakelore.render.site import Site
 from lakelore.render.site_files import ASSETS
+from lakelore.render.wording import tables as wording
 
-_STATIC = Path(__file__).parents[1] / "static"
+_STATIC = Path(__file__).with_name("static")
 _LONGEST_NOTE = 1000
 
 

@@ -5,8 +5,6 @@ from urllib.parse import quote
 
 from lakelore.model.documents import CatalogEntry, TableDoc
 from lakelore.model.keys import Links
-from lakelore.render import wording
-from lakelore.render.formats import UNKNOWN, count, counted, exact, moment, shortened, size
 from lakelore.render.html import charts
 from lakelore.render.html.calendars import time_section
 from lakelore.render.html.changes import news_notice, trends_section
@@ -18,7 +16,9 @@ from lakelore.render.html.markup import Content, Html, pairs, tag
 from lakelore.render.html.samples import samples_section
 from lakelore.render.html.widgets import age, badge, copy_button, diagram, grid, last_write, location, notice, tile
 from lakelore.render.site import Site
-from lakelore.render.snippets import readers
+from lakelore.render.wording import tables as wording
+from lakelore.render.wording.figures import UNKNOWN, count, counted, exact, moment, shortened, size
+from lakelore.render.wording.snippets import readers
 
 _COMMITS_DRAWN = 100
 _PARTITIONS_NAMED = 5

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from lakelore.model.documents import CatalogEntry
-from lakelore.render.formats import UNKNOWN, moment
 from lakelore.render.html.markup import Content, Html, tag
 from lakelore.render.site import Site
+from lakelore.render.wording.figures import UNKNOWN, moment
 
 NOTHING = tag("span.muted", UNKNOWN)
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from lakelore.model.schema import Column, lineages, path_of
+from lakelore.model.schema import Column, column_paths, path_of
 from lakelore.model.statistics import ColumnProfile, Distribution, SampleData
-from lakelore.render import wording
-from lakelore.render.formats import UNKNOWN, count, counted, exact, rounded, shortened
 from lakelore.render.markdown.markup import bullets, grid, text
-from lakelore.render.snippets import time_filter
+from lakelore.render.wording import tables as wording
+from lakelore.render.wording.figures import UNKNOWN, count, counted, exact, rounded, shortened
+from lakelore.render.wording.snippets import time_filter
 
 _YEARS_SHOWN = 15
 _TOP_SHOWN = 5
@@ -21,7 +21,7 @@ def schema(columns: Sequence[Column]) -> Iterator[str]:
             "yes" if column.nullable else "no",
             text(wording.column_note(column)),
         )
-        for *parents, column in lineages(columns)
+        for *parents, column in column_paths(columns)
     ]
     width = 4 if any(row[3] for row in rows) else 3
     yield "## Schema"

@@ -3,8 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from lakelore.model.tracking import Dataset, Job, Operation
-from lakelore.render.formats import count, counted, moment, shortened
-from lakelore.render.lineage_wording import (
+from lakelore.render.markdown.columns import calendars, samples, schema, statistics
+from lakelore.render.markdown.markup import File, bullets, document, grid, listed, text
+from lakelore.render.site import Site, page_path
+from lakelore.render.wording.figures import count, counted, moment, shortened
+from lakelore.render.wording.lineage import (
     DERIVATIONS,
     column_steps,
     dataset_note,
@@ -13,9 +16,6 @@ from lakelore.render.lineage_wording import (
     omissions,
     operation_details,
 )
-from lakelore.render.markdown.columns import calendars, samples, schema, statistics
-from lakelore.render.markdown.markup import File, bullets, document, grid, listed, text
-from lakelore.render.site import Site, page_path
 
 _OPERATIONS_SHOWN = 10
 

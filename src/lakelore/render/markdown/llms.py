@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from lakelore.model.documents import CatalogEntry
-from lakelore.render import wording
-from lakelore.render.formats import counted, moment, shortened
 from lakelore.render.markdown.lineage import job_line
 from lakelore.render.markdown.markup import JOINS_DRAWN, File, document, joins_diagram, listed, text
 from lakelore.render.markdown.table_page import written
 from lakelore.render.site import Site, page_path
 from lakelore.render.site_files import LLMS
+from lakelore.render.wording import tables as wording
+from lakelore.render.wording.figures import counted, moment, shortened
 
 _MOST_LINES = 100
 _TABLES_IN_AN_INDEX = 250

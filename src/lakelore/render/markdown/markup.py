@@ -7,9 +7,9 @@ from functools import lru_cache
 from urllib.parse import quote
 
 from lakelore.model.keys import ForeignKey
-from lakelore.render.diagram_text import mermaid
-from lakelore.render.formats import printable
+from lakelore.render.exports.diagrams import mermaid
 from lakelore.render.site import Site
+from lakelore.render.wording.figures import printable
 
 JOINS_DRAWN = 40
 

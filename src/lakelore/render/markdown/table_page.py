@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from lakelore.model.documents import CatalogEntry, TableDoc
 from lakelore.model.keys import ForeignKey
 from lakelore.model.trends import TableTrend
-from lakelore.render import wording
-from lakelore.render.change_wording import change_text
-from lakelore.render.formats import UNKNOWN, count, counted, duration, moment, shortened, size
 from lakelore.render.markdown.columns import calendars, samples, schema, statistics
 from lakelore.render.markdown.lineage import lineage_of
 from lakelore.render.markdown.markup import JOINS_DRAWN, File, bullets, document, grid, joins_diagram, listed, text
 from lakelore.render.site import Site
-from lakelore.render.snippets import join_condition, readers
+from lakelore.render.wording import tables as wording
+from lakelore.render.wording.changes import change_text
+from lakelore.render.wording.figures import UNKNOWN, count, counted, duration, moment, shortened, size
+from lakelore.render.wording.snippets import join_condition, readers
 
 _NEIGHBOURS = 30
 _COMMITS_SHOWN = 5

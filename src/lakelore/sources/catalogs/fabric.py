@@ -10,7 +10,7 @@ from lakelore.sources.catalogs.rest import RefusedError, Service
 from lakelore.sources.catalogs.unity import list_tables
 from lakelore.sources.discovery import Found, Segments, discover, table_at
 from lakelore.storage.azure import STORAGE_SCOPE, bearer_tokens, default_tokens
-from lakelore.storage.places import Places
+from lakelore.storage.locator import Locator
 
 _FABRIC_SCOPE = "https://api.fabric.microsoft.com/.default"
 
@@ -31,7 +31,7 @@ class Lakehouse:
     def discover(self) -> list[Found]:
         """From storage. Someone who may read only some tables cannot list them there, and gets them from the API."""
         provider = bearer_tokens(self.token_provider) if self.token_provider else None
-        root = Places(self.storage_options, provider).locate(self.uri)
+        root = Locator(self.storage_options, provider).locate(self.uri)
         try:
             return discover(root, set())
         except StorageError as listing_error:

@@ -11,7 +11,7 @@ from lakelore.sources.discovery import Found, Segments
 from lakelore.sources.iceberg.table import IcebergTable
 from lakelore.sources.table import Table
 from lakelore.storage import secrets
-from lakelore.storage.places import Places
+from lakelore.storage.locator import Locator
 
 # PyIceberg's names for storage options. A REST catalog lends its credentials under them too.
 _OPTIONS = {
@@ -35,7 +35,7 @@ def is_configured(name: str) -> bool:
 
 
 class IcebergCatalog:
-    def __init__(self, name: str, places: Places) -> None:
+    def __init__(self, name: str, locator: Locator) -> None:
         with needs_extra("iceberg", "Reading an Iceberg catalog"):
             from pyiceberg.catalog import load_catalog
         if not is_configured(name):
@@ -43,8 +43,8 @@ class IcebergCatalog:
                 f"No Iceberg catalog is named {name}. Describe it in .pyiceberg.yaml, "
                 f"or set PYICEBERG_CATALOG__{name.upper()}__URI."
             )
-        self._name, self._places = name, places
-        self._by_options: dict[str, Places] = {}
+        self._name, self._locator = name, locator
+        self._by_options: dict[str, Locator] = {}
         with self._explained():
             self._catalog = load_catalog(name)
         secrets.remember(*(value for key, value in self._catalog.properties.items() if secrets.is_secret_name(key)))
@@ -66,8 +66,8 @@ class IcebergCatalog:
             for key, value in table.io.properties.items()
         }
         options = {ours: lent[theirs] for theirs, ours in _OPTIONS.items() if lent.get(theirs)}
-        places = self._by_options.setdefault(repr(options), Places(options | self._places.options))
-        here = places.locate(".")
+        locator = self._by_options.setdefault(repr(options), Locator(options | self._locator.options))
+        here = locator.locate(".")
         return IcebergTable(here.resolve(table.location()), version, here.resolve(table.metadata_location))
 
     def _walk(self, namespace: Segments) -> Iterator[Segments]:

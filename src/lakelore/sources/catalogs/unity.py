@@ -16,8 +16,8 @@ from lakelore.sources.discovery import Found, table_at
 from lakelore.sources.table import Table
 from lakelore.storage import secrets
 from lakelore.storage.location import Location
+from lakelore.storage.locator import Locator
 from lakelore.storage.options import is_on, options_for
-from lakelore.storage.places import Places
 
 API = "api/2.1/unity-catalog"
 
@@ -25,8 +25,8 @@ _READABLE_FORMATS = ("DELTA", "ICEBERG", "PARQUET", "DELTA_UNIFORM_ICEBERG", "DE
 _RENEW_BEFORE_SECONDS = 300
 
 
-def is_configured(places: Places) -> bool:
-    return bool(options_for("unity", places.options).get("host") or os.environ.get("DATABRICKS_HOST"))
+def is_configured(locator: Locator) -> bool:
+    return bool(options_for("unity", locator.options).get("host") or os.environ.get("DATABRICKS_HOST"))
 
 
 def list_tables(
@@ -49,15 +49,15 @@ def list_tables(
 
 
 class UnityCatalog:
-    def __init__(self, places: Places) -> None:
-        options = options_for("unity", places.options)
+    def __init__(self, locator: Locator) -> None:
+        options = options_for("unity", locator.options)
         host = options.get("host") or os.environ.get("DATABRICKS_HOST")
         token = options.get("access_token") or os.environ.get("DATABRICKS_TOKEN")
         if not host:
             raise InputError("Set DATABRICKS_HOST and DATABRICKS_TOKEN to read from Unity Catalog.")
         url = host.partition("?")[0] if "://" in host else f"https://{host}"
         self._service = Service("Unity Catalog", url, lambda: token)
-        self._places = places
+        self._locator = locator
         self._vends = is_on(options.get("vending", "true"))
 
     def discover(self, parts: Sequence[str]) -> list[Found]:
@@ -93,9 +93,9 @@ class UnityCatalog:
         """A table's folder, with the credentials that the catalog lends for it."""
         place = info["storage_location"]
         if not self._vends or place.startswith(("file:", "/")):
-            return self._places.locate(place)
+            return self._locator.locate(place)
         lease = _Lease(self._service, info["table_id"], operation)
-        return (Places(self._places.options, lease) if lease() else self._places).locate(place)
+        return (Locator(self._locator.options, lease) if lease() else self._locator).locate(place)
 
     def _found(self, parts: Sequence[str]) -> Found:
         return Found(tuple(parts), f"uc://{'.'.join(parts)}", True, partial(self.open, parts))

@@ -25,8 +25,8 @@ def open_text_file(file: Location) -> Table:
 
     from lakelore.sources.frames import FrameTable, arrow_rows
     from lakelore.sources.text.csv_rows import read_csv
-    from lakelore.sources.text.doubts import doubts
     from lakelore.sources.text.json_rows import read_json_lines
+    from lakelore.sources.text.type_warnings import type_warnings
 
     suffix = _SUFFIX.search(file.name)
     assert suffix
@@ -43,8 +43,8 @@ def open_text_file(file: Location) -> Table:
         raise TableError(f"Cannot read {file.uri}: line {line} is not UTF-8. Save the file as UTF-8.") from None
     except (TableError, pa.ArrowException, OSError) as error:
         raise TableError(f"Cannot read {file.uri}: {error}") from None
-    for doubt in doubts(frame):
-        warnings.warn(f"In {file.name}, {doubt}", stacklevel=1)
+    for warning in type_warnings(frame):
+        warnings.warn(f"In {file.name}, {warning}", stacklevel=1)
     return FrameTable(rows, kind, DataFile(file, info.size, rows.num_rows), fingerprint(*info))
 
 

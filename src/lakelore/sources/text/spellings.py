@@ -50,14 +50,14 @@ def _the_one(text: pl.Series, readings: list[pl.Series]) -> pl.Series:
     for other in readings[1:]:
         if len(differing := (readings[0] != other).arg_true()):
             # The value is not quoted: it may be personal, and the message goes into the catalog.
-            doubt, remedy = (
+            warning, remedy = (
                 ("the day or the month comes first", "dates as 2024-12-31")
                 if other.dtype.is_temporal()
                 else ("its point or comma marks decimals or thousands", "numbers as 1234.5")
             )
             raise TableError(
                 f"row {differing[0] + 1} of the column {text.name} can be read in two ways: no value settles "
-                f"whether {doubt}. Write {remedy}."
+                f"whether {warning}. Write {remedy}."
             )
     return readings[0]
 

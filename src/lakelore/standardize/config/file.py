@@ -5,16 +5,16 @@ import os
 import re
 from dataclasses import dataclass
 
+from lakelore.config.parsing import LARGEST_FILE, parse
 from lakelore.errors import InputError, StorageError
-from lakelore.sources.resolve import Place, catalog_name
+from lakelore.sources.resolve import catalog_name
 from lakelore.standardize.config import formats
 from lakelore.standardize.config.model import Config
 from lakelore.standardize.config.rules import broken_rules
 from lakelore.standardize.config.shape import fit
 from lakelore.standardize.errors import ColumnDescriptionUpdateError, ConfigError
-from lakelore.storage.hand_written import LARGEST_FILE, parse
-from lakelore.storage.location import Location
-from lakelore.storage.places import Places
+from lakelore.storage.location import Location, PathOrUri
+from lakelore.storage.locator import Locator
 from lakelore.storage.secrets import scrub
 
 _MOST_PROBLEMS = 100
@@ -43,9 +43,9 @@ class ConfigFile:
         return place if catalog_name(place) and not os.path.lexists(beside) else beside
 
 
-def read_config(path: Place, places: Places, config_type: str = "json", config_version: str = "v0") -> ConfigFile:
+def read_config(path: PathOrUri, locator: Locator, config_type: str = "json", config_version: str = "v0") -> ConfigFile:
     """Raises `ConfigError`, with every problem that was found."""
-    location = places.locate(path)
+    location = locator.locate(path)
     kind = formats.config_format(config_type, config_version, location.name)
     problems: list[str] = []
     try:

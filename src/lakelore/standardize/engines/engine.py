@@ -8,7 +8,7 @@ import pyarrow as pa
 FileFormat = Literal["arrow", "parquet"]
 
 
-class Engine(Protocol):
+class SqlEngine(Protocol):
     """Keeps queries as named views. Every method raises `SqlError`."""
 
     name: str

@@ -25,12 +25,12 @@ _PORTABLE_FILES = {
 
 
 @contextmanager
-def spark_engine(session: Any, settings: Settings) -> Iterator["SparkEngine"]:
+def spark_engine(session: Any, settings: Settings) -> Iterator["SparkSqlEngine"]:
     options = {"spark.sql.ansi.enabled": str(settings.ansi).lower(), "spark.sql.session.timeZone": settings.time_zone}
     with ExitStack() as cleanup:
         with explained():
             cleanup.enter_context(configured(session, options))
-        yield SparkEngine(session, cleanup)
+        yield SparkSqlEngine(session, cleanup)
 
 
 @contextmanager
@@ -56,7 +56,7 @@ def explained() -> Iterator[None]:
         raise SqlError(scrub(re.sub(r" SQLSTATE: \w+.*", "", causes[-1]))) from None
 
 
-class SparkEngine:
+class SparkSqlEngine:
     name = "spark"
     file_format: FileFormat = "parquet"
 

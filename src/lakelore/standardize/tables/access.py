@@ -33,7 +33,7 @@ class Input(Protocol):
 
 
 @dataclass(frozen=True)
-class Commit:
+class Replacement:
     view: str
     descriptions: Mapping[str, str]
     note: Mapping[str, Any]
@@ -50,5 +50,5 @@ class Target(Protocol):
     def refuse_unfit(self, schema: pa.Schema, descriptions: Mapping[str, str]) -> None:
         """Raises `CopyToStandardizedDataProductError` if rows of this schema cannot replace the table's."""
 
-    def replace(self, commit: Commit) -> int:
+    def replace(self, commit: Replacement) -> int:
         """In one commit. Returns its version."""

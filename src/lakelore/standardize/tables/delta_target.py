@@ -16,12 +16,12 @@ from lakelore.errors import NotFoundError, StorageError
 from lakelore.sources.resolve import catalog_name
 from lakelore.standardize.errors import CopyToStandardizedDataProductError
 from lakelore.standardize.sql.types import TIMESTAMP_NTZ, as_spark_reads
-from lakelore.standardize.tables.access import Commit
+from lakelore.standardize.tables.access import Replacement
 from lakelore.standardize.tables.delta_writes import UNFINISHED, DeltaWrite
 from lakelore.standardize.tables.row_files import is_stored_as, within
 from lakelore.storage.location import Location
+from lakelore.storage.locator import Locator
 from lakelore.storage.options import is_on
-from lakelore.storage.places import Places
 from lakelore.storage.secrets import scrub
 
 _GENERATED = "delta.generationExpression"
@@ -30,13 +30,13 @@ _MISREAD_IN_PATHS = re.compile(r"%[0-9A-Fa-f]{2}|[\[\]^|]")
 _NEEDS_SPARK = "Run it with --engine spark, on a session that has Delta Lake."
 
 
-def locate_target(place: str, places: Places) -> Location:
+def locate_target(place: str, locator: Locator) -> Location:
     parts = catalog_name(place.removeprefix("uc://"))
     if not parts:
-        return places.locate(place)
+        return locator.locate(place)
     from lakelore.sources.catalogs.unity import UnityCatalog
 
-    catalog = UnityCatalog(places)
+    catalog = UnityCatalog(locator)
     try:
         info = catalog.read_info(parts)
     except NotFoundError as error:
@@ -116,7 +116,7 @@ class DeltaTarget:
                     f"{self.uri} has column mapping, so only Spark can change its columns. {_NEEDS_SPARK}"
                 )
 
-    def replace(self, commit: Commit) -> int:
+    def replace(self, commit: Replacement) -> int:
         files, plain = self._staged(commit.view)
         schema = self._annotated(plain, commit.descriptions, commit.personal)
         # Opened again for today's credentials, at the version that was checked.

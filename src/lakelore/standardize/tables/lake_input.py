@@ -14,7 +14,7 @@ from lakelore.sources.columns import TYPE_NAME, columns_of
 from lakelore.sources.conform import FIELD_ID, STORED_NAME
 from lakelore.sources.table import Snapshot, Table
 from lakelore.sources.text.files import respelt_columns
-from lakelore.standardize.engines.engine import Engine
+from lakelore.standardize.engines.engine import SqlEngine
 from lakelore.standardize.errors import SqlError
 from lakelore.standardize.sql.types import as_spark_reads, spelled
 from lakelore.standardize.tables.row_files import is_stored_as, within, write_files
@@ -39,7 +39,7 @@ def _has_variant(field: pa.Field) -> bool:
 
 
 class LakeInput:
-    def __init__(self, table: Table, engine: Engine, staging: Staging) -> None:
+    def __init__(self, table: Table, engine: SqlEngine, staging: Staging) -> None:
         self._table, self._engine, self._staging = table, engine, staging
         self._snapshot = table.read_snapshot()
         if self._snapshot.unreadable:

@@ -13,9 +13,9 @@ from lakelore.errors import InputError, TableNotFoundError
 from lakelore.model.schema import Column
 from lakelore.sources.catalogs.spark import quoted
 from lakelore.sources.resolve import name_parts
-from lakelore.standardize.engines.spark import SparkEngine, explained
+from lakelore.standardize.engines.spark import SparkSqlEngine, explained
 from lakelore.standardize.errors import CopyToStandardizedDataProductError, SqlError
-from lakelore.standardize.tables.access import Commit
+from lakelore.standardize.tables.access import Replacement
 from lakelore.standardize.tables.delta_target import kept_notes, refuse_missing_partitions
 from lakelore.storage.secrets import scrub
 
@@ -33,12 +33,12 @@ def is_name(place: str) -> bool:
     return len(name_parts(place) or ()) > 1 and not os.path.lexists(place)
 
 
-class SessionTable:
+class TableInSession:
     """An input or a target, by path or by name."""
 
     rows: int | None = None
 
-    def __init__(self, place: str, engine: SparkEngine) -> None:
+    def __init__(self, place: str, engine: SparkSqlEngine) -> None:
         self._engine, self._session, self._is_name = engine, engine.session, is_name(place)
         self.uri = place if self._is_name or os.path.isabs(place) or ":" in place else os.path.abspath(place)
         self._sql = ".".join(map(quoted, name_parts(place) or ())) if self._is_name else f"delta.{quoted(self.uri)}"
@@ -70,7 +70,7 @@ class SessionTable:
         with explained():
             return int(self._session.sql(f"DESCRIBE HISTORY {self._sql} LIMIT 1").first()["version"])
 
-    def as_input(self) -> "SessionTable":
+    def as_input(self) -> "TableInSession":
         if not self.exists:
             raise TableNotFoundError(f"The Spark session finds no table {self.uri}.")
         return self
@@ -99,7 +99,7 @@ class SessionTable:
             )
         refuse_missing_partitions(self.uri, self._detail.get("partitionColumns") or [], schema)
 
-    def replace(self, commit: Commit) -> int:
+    def replace(self, commit: Replacement) -> int:
         before = {field.name.lower(): field.metadata for field in self._fields}
         try:
             with explained():

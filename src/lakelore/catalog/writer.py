@@ -1,0 +1,109 @@
+"""Writes a catalog's documents and pages into its output folder."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from lakelore.model.documents import Catalog, CatalogEntry, TableDoc
+from lakelore.model.keys import KeyMeasurements, Relations
+from lakelore.model.record import to_json
+from lakelore.model.tracking import Lineage
+from lakelore.model.trends import TableTrend
+from lakelore.output.catalog_files import (
+    CATALOG,
+    KEY_MEASUREMENTS,
+    LINEAGE,
+    RELATIONS,
+    TRENDS,
+    CatalogReader,
+    read_trends,
+)
+from lakelore.render.site_files import SITE_FILES
+
+if TYPE_CHECKING:
+    from lakelore.catalog.pages import Pages
+
+_SHARED_FILES = (CATALOG, TRENDS, *SITE_FILES)
+_TABLE_SUFFIXES = (".json", ".md", ".html")
+
+
+def files_for(doc_paths: Iterable[str], with_relations: bool = False) -> list[str]:
+    """Every file of a catalog with these tables."""
+    stems = [path.removesuffix(".json") for path in doc_paths]
+    relations = (RELATIONS, KEY_MEASUREMENTS) if with_relations else ()
+    return [*_SHARED_FILES, *relations, *(stem + suffix for stem in stems for suffix in _TABLE_SUFFIXES)]
+
+
+def entry_for(doc: TableDoc, doc_path: str) -> CatalogEntry:
+    return CatalogEntry(
+        fully_qualified_name=doc.fully_qualified_name,
+        name=doc.name,
+        uri=doc.uri,
+        doc_path=doc_path,
+        updated_at=doc.updated_at,
+        row_count=doc.table_profile.row_count,
+        column_count=doc.table_profile.column_count,
+        description=doc.description,
+        freshness=doc.freshness,
+        format=doc.format,
+        version=doc.version,
+        size_bytes=doc.size_bytes,
+        file_count=doc.file_count,
+        sampled_rows=doc.table_profile.sampled_rows,
+    )
+
+
+class CatalogWriter(CatalogReader):
+    @cached_property
+    def _pages(self) -> "Pages":
+        from lakelore.catalog.pages import Pages  # Once the first scan is under way.
+
+        return Pages(self.folder)
+
+    def write_doc(self, entry: CatalogEntry, doc: TableDoc) -> None:
+        self.folder.write_soon(entry.doc_path, to_json(doc))
+
+    def write_relations(self, relations: Relations, measurements: KeyMeasurements) -> None:
+        self.folder.write(KEY_MEASUREMENTS, to_json(measurements))
+        self.folder.write(RELATIONS, to_json(relations))
+
+    def write_first_page(self, entry: CatalogEntry, doc: TableDoc) -> None:
+        """While the other tables are still being read, and only its own key is known."""
+        self._pages.write_early_page(entry, doc)
+
+    def rebuild(self) -> Catalog:
+        """Writes every page again from the stored JSON."""
+        self.require_catalog()  # Before the lock makes a folder.
+        with self.folder.locked():
+            catalog, docs = self.read_whole()
+            relations, lineage = self.read_relations(), self.read_lineage()
+            self.folder.claim(files_for(docs))
+            self.prepare_site()
+            self.write_pages(catalog, docs, relations, read_trends(self.folder), lineage)
+            if catalog.complete:
+                self.folder.keep_only([*files_for(docs, with_relations=True), LINEAGE])
+        return catalog
+
+    def write_pages(
+        self,
+        catalog: Catalog,
+        docs: Mapping[str, TableDoc],
+        relations: Relations | None,
+        trends: Mapping[str, TableTrend] | None = None,
+        lineage: Lineage | None = None,
+    ) -> None:
+        """All that links tables to each other, and the lineage's own JSON."""
+        if lineage:
+            self.folder.claim([LINEAGE])
+            self.folder.write(LINEAGE, to_json(lineage))
+        self._pages.write_all(catalog, docs, relations, trends or {}, lineage)
+
+    def prepare_site(self) -> None:
+        self._pages.start()
+
+    def write_catalog(self, catalog: Catalog) -> None:
+        self.folder.write(CATALOG, to_json(catalog))
+
+    def write_index(self, catalog: Catalog) -> None:
+        """Of the tables so far."""
+        self._pages.write_early_overview(catalog)

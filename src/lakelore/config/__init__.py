@@ -1,0 +1,1 @@
+"""One loader for every file that users write by hand."""

@@ -1,0 +1,1 @@
+"""The kernels that count values within a memory limit. Every engine uses these."""

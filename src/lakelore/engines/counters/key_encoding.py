@@ -1,0 +1,78 @@
+"""A key's values as integers that can be compared between tables."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+
+from lakelore.engines.chunks import Chunk, complete_rows
+from lakelore.engines.counters.keys import packed
+from lakelore.engines.counters.numbers import NumberCounter
+from lakelore.engines.local.scanning import scan_chunks
+from lakelore.engines.workers import Workers
+from lakelore.sources.table import Table
+from lakelore.stats.arrays import to_arrow, to_numpy
+from lakelore.stats.number_counts import Array
+from lakelore.stats.split_numbers import Numbers
+from lakelore.stats.values import is_bytes, is_text
+
+# For each column its lowest value and its range, to pack integers into one; or else the values as they are, or hashed.
+Encoding = tuple[tuple[int, int], ...] | Literal["plain", "hashed"]
+
+_NO_INTEGER = np.iinfo(np.int64).min
+
+
+def read_key_values(table: Table, names: Sequence[str], encoding: Encoding, workers: Workers) -> Numbers | None:
+    """In half a thread's limit: the other side of a comparison needs the rest."""
+    counter = NumberCounter(pa.int64(), table.read_snapshot().expected_rows, workers.room.shared_by(2))
+    for chunk in scan_chunks(table, names, workers):
+        counter.add(key_values(names, encoding, chunk))
+    return counter.finish()
+
+
+def key_values(names: Sequence[str], encoding: Encoding, chunk: Chunk) -> pa.ChunkedArray:
+    """Of the rows without a null in the key. A hashed orphan finds a false parent once in 10^10 or less."""
+    rows = complete_rows([_plain(chunk[name,]) for name in names])
+    return pa.chunked_array([to_arrow(_encoded(rows.combine_chunks(), encoding))] if len(rows) else [], pa.int64())
+
+
+def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    kind = column.type
+    if pa.types.is_dictionary(kind) or is_text(kind) or is_bytes(kind):
+        return column.cast(pa.large_binary())
+    if pa.types.is_floating(kind):  # pandas writes integers with gaps as floats, and the gaps as NaN.
+        import pyarrow.compute as pc
+
+        return pc.if_else(pc.is_nan(column), None, column.cast(pa.float64()))
+    return column.cast(pa.timestamp("us", kind.tz), safe=False) if pa.types.is_timestamp(kind) else column
+
+
+def _encoded(rows: pa.Table, encoding: Encoding) -> Array:
+    columns = [column.chunk(0) for column in rows.columns]
+    if encoding == "plain":
+        return _integers(columns[0])
+    if isinstance(encoding, tuple):
+        return packed(list(map(_integers, columns)), encoding)
+    import polars as pl
+
+    # As text, so that 7 in one table meets "7" in another.
+    texts = {name: _as_text(column) for name, column in zip(rows.schema.names, columns, strict=True)}
+    return pl.DataFrame(pa.table(texts)).hash_rows().to_numpy().view(np.int64)
+
+
+def _integers(column: pa.Array) -> Array:
+    if pa.types.is_floating(column.type):
+        values = to_numpy(column)
+        return np.where((values == np.floor(values)) & (np.abs(values) < 2**63), values, _NO_INTEGER).astype(np.int64)
+    return to_numpy(column.cast(pa.int64()) if pa.types.is_decimal(column.type) else column).astype(
+        np.int64, copy=False
+    )
+
+
+def _as_text(column: pa.Array) -> pa.Array:
+    if is_bytes(column.type):
+        return column
+    if pa.types.is_floating(column.type) or pa.types.is_timestamp(column.type):
+        column = to_arrow(_integers(column))
+    return column.cast(pa.large_string()).cast(pa.large_binary())

@@ -1,0 +1,123 @@
+"""Counts how many rows each value of a key has, for keys of one column or several."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from lakelore.engines.chunks import complete_rows
+from lakelore.engines.counters.memory_limit import SORTED_BYTES, UNBOUNDED, MemoryLimit
+from lakelore.engines.counters.numbers import NumberCounter
+from lakelore.stats.arrays import to_arrow, to_numpy
+from lakelore.stats.number_counts import Array, Counts, NumberCounts
+from lakelore.stats.requests import KeyCounts
+from lakelore.stats.split_numbers import Numbers
+
+if TYPE_CHECKING:
+    from lakelore.engines.counters.digests import Halves
+    from lakelore.engines.counters.spilled_digests import BoundedTally
+
+
+class KeyCounter:
+    """Integers and times are packed into one integer where their ranges allow. Other keys are counted by digest."""
+
+    def __init__(self, kinds: Sequence[pa.DataType], expected_rows: int, memory: MemoryLimit = UNBOUNDED) -> None:
+        self._kinds, self._expected_rows, self._memory = kinds, expected_rows, memory
+        self._null_rows = 0
+        is_whole = all(map(is_whole_number, kinds))
+        self._single = NumberCounter(kinds[0], expected_rows, memory) if is_whole and len(kinds) == 1 else None
+        # The ranges are known only at the end, so until then every row is held.
+        self._packable = is_whole and expected_rows <= memory.entries(SORTED_BYTES + 8 * len(kinds))
+        self._gathered: list[list[Array]] = []
+        self._tally: BoundedTally | None = None
+
+    def add(self, columns: Sequence[pa.ChunkedArray]) -> None:
+        rows = complete_rows(columns)
+        self._null_rows += len(columns[0]) - len(rows)
+        if self._single:
+            self._single.add(rows[0])
+        elif self._packable:
+            self._gathered += [list(map(to_numpy, batch.columns)) for batch in rows.to_batches() if len(batch)]
+        elif len(rows):
+            self._add_digests(rows, self._kinds)
+
+    def finish(self) -> KeyCounts:
+        counted = self._single.finish() if self._single else self._count_packed()
+        if counted:
+            return KeyCounts(self._null_rows, key_sizes(counted))
+        if not self._tally:
+            return KeyCounts(self._null_rows, None)
+        tallied = self._tally.finish()
+        parts = [*_singles(tallied.singles), *(_sizes(part.counts) for part in tallied.repeated() if len(part.counts))]
+        return KeyCounts(self._null_rows, NumberCounts.merge(parts))
+
+    def _count_packed(self) -> Numbers | None:
+        parts, self._gathered = self._gathered, []
+        if not parts:
+            return None
+        by_column = list(zip(*parts, strict=True))
+        lows = [min(int(values.min()) for values in column) for column in by_column]
+        spans = [
+            max(int(values.max()) for values in column) - low + 1 for column, low in zip(by_column, lows, strict=True)
+        ]
+        if math.prod(spans) >= 2**63:
+            for part in parts:
+                rows = pa.table({str(at): to_arrow(values) for at, values in enumerate(part)})
+                self._add_digests(rows, rows.schema.types)
+            return None
+        counter = NumberCounter(pa.int64(), sum(map(len, by_column[0])))
+        for part in parts:
+            counter.add(pa.chunked_array([to_arrow(packed(part, list(zip(lows, spans, strict=True))))]))
+        return counter.finish()
+
+    def _add_digests(self, rows: pa.Table, kinds: Sequence[pa.DataType]) -> None:
+        from lakelore.engines.counters.spilled_digests import BoundedTally
+
+        self._tally = self._tally or BoundedTally(self._expected_rows, self._memory)
+        self._tally.add(*key_digests(rows, kinds))
+
+
+def packed(columns: Sequence[Array], ranges: Sequence[tuple[int, int]]) -> Array:
+    """Rows of two or more integers as one, given each column's lowest value and span. Steps may wrap around."""
+    keys, lowest = columns[0], ranges[0][0]
+    for values, (low, span) in zip(columns[1:], ranges[1:], strict=True):
+        keys = np.multiply(keys, span, dtype=np.int64)
+        keys += values
+        lowest = lowest * span + low
+    keys -= (lowest + 2**63) % 2**64 - 2**63
+    return keys
+
+
+def is_whole_number(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_signed_integer(kind) or pa.types.is_temporal(kind))
+
+
+def key_digests(rows: pa.Table, kinds: Sequence[pa.DataType]) -> tuple["Halves", "Halves"]:
+    import polars as pl
+
+    from lakelore.engines.counters.digests import digest
+
+    # One layout, so that equal values have equal digests in every batch.
+    frame = pl.DataFrame(rows.cast(pa.schema(zip(rows.schema.names, kinds, strict=True)), safe=False))
+    return digest(frame if frame.width > 1 else frame.to_series())
+
+
+def key_sizes(keys: Numbers) -> NumberCounts:
+    """For each number of rows, how many keys have that many."""
+    if keys.distinct == keys.total:
+        return _singles(keys.total)[0]
+    return NumberCounts.merge(keys.each(lambda part: _sizes(part.explicit().counts)))  # type: ignore[arg-type]
+
+
+def _singles(keys: int) -> list[NumberCounts]:
+    return [NumberCounts(np.ones(1, np.int64), np.array([keys]))] if keys else []
+
+
+def _sizes(repeats: Counts) -> NumberCounts:
+    counter = NumberCounter(pa.int64(), len(repeats))
+    counter.add(pa.chunked_array([to_arrow(repeats)]))
+    counted = counter.finish()
+    assert isinstance(counted, NumberCounts)
+    return counted.explicit()

@@ -1,0 +1,76 @@
+"""Counts digests within a memory limit. Those that do not fit go to buckets on disk, which are counted in turn."""
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from lakelore.engines.counters.digests import Digests, DigestTally, Halves
+from lakelore.engines.counters.memory_limit import DIGEST_BYTES, MemoryLimit
+from lakelore.engines.counters.spill import Spilled, SpillFile
+from lakelore.stats.number_counts import Array, Counts
+
+_BUCKETS = 256
+_BLOCK_ROWS = 1 << 18
+# Sorted within the processor's cache, so many digests are counted faster than more would be.
+_GROUP_ROWS = 1 << 21
+
+
+class Tallied(NamedTuple):
+    singles: int
+    """How many digests stand in one row only."""
+    repeated: Callable[[], Iterator[Digests]]
+    """The others with their counts, in one part or more."""
+
+
+class _Block(NamedTuple):
+    arrays: list[Spilled]
+    bounds: Array
+
+
+class BoundedTally:
+    def __init__(self, expected_rows: int, memory: MemoryLimit, depth: int = 0) -> None:
+        self._memory, self._depth = memory, depth
+        self._most = memory.entries(DIGEST_BYTES)
+        self._tally: DigestTally | None = DigestTally(min(expected_rows, self._most // 2 + 1))
+        self._file: SpillFile | None = None
+        self._blocks: list[_Block] = []
+
+    def add(self, first: Halves, second: Halves, counts: Counts | None = None) -> None:
+        if not self._tally:
+            self._spill(first, second, counts)
+            return
+        self._tally.add(first, second, counts)
+        # Once all eight bytes of a half have been used for buckets, the digests that are left are nearly all the same.
+        if self._tally.entries > self._most and self._depth < 8:
+            held, self._tally = self._tally.held(), None
+            self._spill(*held)
+
+    def finish(self) -> Tallied:
+        if self._tally:
+            singles, repeated = self._tally.finish()
+            return Tallied(singles, lambda: iter([repeated]))
+        singles, file, kept = 0, SpillFile(), []
+        rows = sum((block.bounds.astype(np.int64) for block in self._blocks), np.zeros(_BUCKETS + 1, np.int64))
+        groups = rows[:-1] // max(1, min(self._most // 4, _GROUP_ROWS))
+        for start, stop in pairwise([0, *(np.diff(groups).nonzero()[0] + 1), _BUCKETS]):
+            self._memory.check()
+            tally = BoundedTally(int(rows[stop] - rows[start]), self._memory, self._depth + 1)
+            for arrays, bounds in self._blocks:
+                if bounds[start] < bounds[stop]:
+                    tally.add(*(array.read(int(bounds[start]), int(bounds[stop])) for array in arrays))
+            tallied = tally.finish()
+            singles += tallied.singles
+            kept += [list(map(file.put, vars(part).values())) for part in tallied.repeated()]
+        self._file, self._blocks = None, []
+        return Tallied(singles, lambda: (Digests(*(array.read() for array in part)) for part in kept))
+
+    def _spill(self, first: Halves, second: Halves, counts: Counts | None) -> None:
+        self._file = self._file or SpillFile()
+        for start in range(0, len(first), _BLOCK_ROWS):
+            block = [array[start : start + _BLOCK_ROWS] for array in (first, second, counts) if array is not None]
+            buckets = block[1].view(np.uint8)[self._depth :: 8].copy()
+            order = buckets.argsort(kind="stable")
+            bounds = np.concatenate(([0], np.bincount(buckets, minlength=_BUCKETS).cumsum())).astype(np.int32)
+            self._blocks.append(_Block([self._file.put(array.take(order)) for array in block], bounds))

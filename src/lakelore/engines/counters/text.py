@@ -1,0 +1,126 @@
+"""Counts the values of a column of text or bytes."""
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from lakelore.engines.counters.memory_limit import UNBOUNDED, MemoryLimit
+from lakelore.stats.arrays import to_arrow, to_numpy
+from lakelore.stats.number_counts import Counts
+from lakelore.stats.text_counts import ListedText, TextCounts, added_up
+
+if TYPE_CHECKING:
+    from lakelore.engines.counters.unique_text import DigestCounter
+
+_LISTED_VALUES = 1 << 19
+_LISTED_BYTES = 32 << 20
+# Below this many rows a column is listed even when all its values differ.
+_FEW_ROWS = 1 << 16
+_GLANCE_ROWS = 1 << 12
+# From so many on, a hash table of the values outgrows the processor's cache.
+_MANY_VALUES = 1 << 19
+
+Reread = Callable[[], Iterator[pa.ChunkedArray]]
+
+
+class TextCounter:
+    """Keeps each distinct value while there are few. Beyond that it keeps only digests, if it can `reread`."""
+
+    nans = infinities = 0
+
+    def __init__(
+        self, is_text: bool, expected_rows: int, reread: Reread | None, memory: MemoryLimit = UNBOUNDED
+    ) -> None:
+        self._is_text, self._reread, self._memory = is_text, reread, memory
+        # Twice as many are held before a merge, which needs a hash table and a copy.
+        self._most_values, self._most_bytes = (
+            min(_LISTED_VALUES, memory.entries(256)),
+            min(_LISTED_BYTES, memory.entries(8)),
+        )
+        self._expected_rows = expected_rows
+        self._may_be_unique = reread is not None and expected_rows > _FEW_ROWS
+        self._values: list[pa.Array] = []
+        self._counts: list[Counts] = []
+        self._held_values = self._held_bytes = 0
+        self._digests: DigestCounter | None = None
+
+    def add(self, column: pa.ChunkedArray) -> None:
+        if pa.types.is_dictionary(column.type):
+            for chunk in column.chunks:
+                self._add_codes(chunk)
+            return
+        if column.null_count:
+            column = as_bytes(column).drop_null()
+        if not len(column):
+            return
+        if self._may_be_unique and len(column) >= _GLANCE_ROWS:
+            self._may_be_unique = False
+            if len(column.slice(0, _GLANCE_ROWS).unique()) > 0.95 * _GLANCE_ROWS:
+                self._switch_to_digests()
+        if self._digests:
+            self._digests.add(column, None)
+        else:
+            counted = column.value_counts()
+            self._add_counted(counted.field("values"), to_numpy(counted.field("counts")))
+
+    def finish(self) -> TextCounts | None:
+        if self._digests:
+            return self._digests.finish()
+        if not self._values:
+            return None
+        self._merge()
+        return ListedText(self._values[0], self._counts[0], self._is_text)
+
+    def _add_codes(self, chunk: pa.DictionaryArray) -> None:
+        codes = chunk.indices.drop_null() if chunk.indices.null_count else chunk.indices
+        values, counts = as_bytes(chunk.dictionary), np.zeros(len(chunk.dictionary), np.int64)
+        np.add.at(counts, to_numpy(codes), 1)
+        if not counts.all():
+            used = counts.nonzero()[0]
+            values, counts = values.take(to_arrow(used)), counts[used]
+        if len(counts):
+            self._add_counted(values, counts)
+
+    def _add_counted(self, values: pa.Array, counts: Counts) -> None:
+        values = as_bytes(values)
+        if self._digests:
+            self._digests.add(values, counts)
+            return
+        self._values.append(values)
+        self._counts.append(counts)
+        self._held_values += len(values)
+        self._held_bytes += values.get_total_buffer_size()
+        if self._reread and (self._held_values > 2 * self._most_values or self._held_bytes > 2 * self._most_bytes):
+            self._merge()
+            if self._held_values > self._most_values or self._held_bytes > self._most_bytes:
+                self._switch_to_digests()
+
+    def _merge(self) -> None:
+        if self._held_values > _MANY_VALUES and self._values[1:]:
+            from lakelore.engines.counters.digests import added_up_by_digest
+
+            values, totals = added_up_by_digest(self._values, self._counts)
+        else:
+            values, totals = added_up(self._values, self._counts)
+        self._values, self._counts = [values], [totals]
+        self._held_values, self._held_bytes = len(values), values.get_total_buffer_size()
+
+    def _switch_to_digests(self) -> None:
+        from lakelore.engines.counters.unique_text import DigestCounter
+
+        def reread() -> Iterator[pa.Array]:
+            assert self._reread
+            return (as_bytes(chunk).drop_null() for column in self._reread() for chunk in column.chunks)
+
+        self._digests = self._digests or DigestCounter(self._is_text, self._expected_rows, reread, self._memory)
+        for values, counts in zip(self._values, self._counts, strict=True):
+            self._digests.add(values, counts)
+        self._values, self._counts = [], []
+
+
+def as_bytes(values: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    if pa.types.is_dictionary(values.type):
+        values = values.cast(pa.dictionary(values.type.index_type, pa.large_binary()))
+    return values if pa.types.is_large_binary(values.type) else values.cast(pa.large_binary())

@@ -1,0 +1,100 @@
+"""Counts nearly unique text by its digests, and reads the column again to learn what a value is."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from lakelore.engines.counters import digests
+from lakelore.engines.counters.digests import Digests, as_series
+from lakelore.engines.counters.memory_limit import DIGEST_BYTES, MemoryLimit
+from lakelore.engines.counters.spilled_digests import BoundedTally, Tallied
+from lakelore.stats.number_counts import Counts, most_frequent
+from lakelore.stats.text_counts import SAMPLE_ROWS, Lengths, Sample, Test, TextCounts, ranked, spread
+from lakelore.stats.values import is_text
+
+Reread = Callable[[], Iterator[pa.Array]]
+
+_SAMPLES_HELD = 32
+
+
+class DigestCounter:
+    def __init__(self, is_text: bool, expected_rows: int, reread: Reread, memory: MemoryLimit) -> None:
+        self._is_text, self._reread, self._memory = is_text, reread, memory
+        self._tally = BoundedTally(expected_rows, memory)
+        self._total = 0
+        self._lengths: list[Lengths] = []
+        self._samples: list[tuple[list[bytes], int]] = []
+
+    def add(self, values: pa.Array | pa.ChunkedArray, counts: Counts | None) -> None:
+        """`values` has no null and is not empty."""
+        if self._is_text and not is_text(values.type):
+            values = values.cast(pa.large_string(), safe=False)
+        typed = as_series(values)
+        series = typed.cast(pl.Binary)
+        rows = len(series) if counts is None else int(counts.sum())
+        self._total += rows
+        self._lengths.append(
+            Lengths.of((typed.str.len_chars() if self._is_text else typed.bin.size()).to_numpy(), counts)
+        )
+        self._keep_sample(series.gather(spread(len(series), counts)).to_list(), rows)
+        self._tally.add(*digests.digest(series), counts)
+
+    def finish(self) -> TextCounts:
+        lengths = Lengths.merge(self._lengths)
+        return _DigestedText(self._total, self._tally.finish(), lengths, self._sample(), self._reread, self._memory)
+
+    def _keep_sample(self, values: list[bytes], rows: int) -> None:
+        self._samples.append((values, rows))
+        if len(self._samples) > _SAMPLES_HELD:
+            self._samples = [(self._sample().values, self._total)]
+
+    def _sample(self) -> Sample:
+        """Draws from each piece's sample in proportion to the piece's rows."""
+        pieces = spread(len(self._samples), np.array([rows for _, rows in self._samples]), SAMPLE_ROWS).tolist()
+        drawn = [iter(values) for values, _ in self._samples]
+        return Sample([next(drawn[piece]) for piece in pieces])
+
+
+class _DigestedText(TextCounts):
+    def __init__(
+        self, total: int, tallied: Tallied, lengths: Lengths, sample: Sample, reread: Reread, memory: MemoryLimit
+    ):
+        self.total, self.lengths, self.sample = total, lengths, sample
+        self.distinct, self.highest_count = tallied.singles, 1
+        for part in tallied.repeated():
+            self.distinct += len(part.counts)
+            self.highest_count = int(part.counts.max(initial=self.highest_count))
+        self._repeated, self._reread, self._memory = tallied.repeated, reread, memory
+
+    def rows_where(self, test: Test) -> int:
+        return sum(int(test(values).sum()) for values in self._reread())
+
+    def _look_up(self, limit: int, least_count: int) -> list[tuple[bytes, int]]:
+        highest = np.sort(np.concatenate([part.counts[most_frequent(part.counts, limit)] for part in self._repeated()]))
+        cutoff = max(least_count, int(highest[-limit]) if len(highest) >= limit else 1)
+        best: list[tuple[bytes, int]] = []
+        wanted: list[Digests] = []
+        for part in self._repeated():
+            # When very many are equally frequent, the column is read once for each roomful of them.
+            if cutoff > 1 and sum(len(held.counts) for held in wanted) > self._memory.entries(2 * DIGEST_BYTES):
+                best, wanted = best + self._find(Digests.join(wanted), limit, False), []
+            wanted.append(part.take(part.counts >= cutoff))
+        return ranked(best + self._find(Digests.join(wanted), limit, cutoff == 1), limit)
+
+    def _find(self, repeated: Digests, limit: int, with_singles: bool) -> list[tuple[bytes, int]]:
+        wanted = pl.DataFrame(vars(repeated))
+        best: dict[bytes, int] = {}
+        for values in self._reread():
+            series = as_series(values)
+            rows = pl.DataFrame(dict(zip(("value", "first", "second"), (series, *digests.digest(series)), strict=True)))
+            rows = rows.join(wanted, on=["first", "second"], how="left")
+            counted = rows.drop_nulls().select("value", "counts").unique()
+            best.update(counted.top_k(limit, by=["counts", "value"], reverse=[False, True]).iter_rows())
+            if with_singles:
+                best.update((value, 1) for value in rows.filter(pl.col("counts").is_null())["value"].bottom_k(limit))
+            elif len(best) == len(wanted):
+                break
+            best = dict(ranked(best.items(), limit))
+        return ranked(best.items(), limit)

@@ -1,0 +1,1 @@
+"""Counts with the threads of this machine."""

@@ -1,0 +1,1 @@
+"""Writes a catalog into other tools' projects."""

@@ -1,0 +1,1 @@
+"""Which jobs read and write which datasets, from the runs that were tracked."""

@@ -1,0 +1,115 @@
+"""`check`: judges a catalog as its last `generate` left it. No table is read."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from fnmatch import fnmatchcase
+
+from lakelore.errors import InputError
+from lakelore.model.checks import CheckReport, Finding, Thresholds
+from lakelore.model.documents import TableDoc
+from lakelore.model.keys import links_by_table
+from lakelore.model.tracking import Run
+from lakelore.model.trends import TableTrend
+from lakelore.monitoring.findings import brief, run_findings, table_findings
+from lakelore.monitoring.thresholds import Expectations, read_thresholds, seconds_of
+from lakelore.monitoring.trend_record import is_left_out
+from lakelore.output.catalog_files import CatalogReader, read_trends
+from lakelore.output.folder import OutputFolder
+from lakelore.render.terminal.check import check_report
+from lakelore.render.terminal.text_report import Shown, TextReport
+from lakelore.render.wording.figures import duration, moment
+from lakelore.storage.location import PathOrUri
+from lakelore.storage.locator import Locator
+from lakelore.storage.secrets import scrub
+from lakelore.tracking.store import find_store
+
+_OLD_CATALOG = timedelta(days=1)
+_LONGEST_LOOK_BACK = timedelta(days=3650).total_seconds()
+
+
+class CheckResult(CheckReport, Shown, frozen=True):
+    def text_report(self) -> TextReport:
+        return check_report(self)
+
+
+def check(
+    output: PathOrUri,
+    *,
+    thresholds: PathOrUri | None = None,
+    since: str | None = None,
+    store: PathOrUri | None = None,
+    storage_options: Mapping[str, object] | None = None,
+) -> CheckResult:
+    """`since`, a length of time, adds what earlier runs of `generate` found in that time to what the last one did."""
+    now, look_back = datetime.now(UTC), timedelta(seconds=min(seconds_of(since), _LONGEST_LOOK_BACK) if since else 0)
+    locator = Locator(storage_options)
+    files = CatalogReader(OutputFolder(output, locator))
+    catalog, by_path = files.read_whole()
+    generated = datetime.fromisoformat(catalog.generated_at)
+    start = min(generated, now - look_back)
+    findings: list[Finding] = []
+    if not catalog.complete:
+        findings.append(Finding("catalog", f"The generate of {moment(catalog.generated_at)} has not finished."))
+    trends = read_trends(files.folder, lambda problem: findings.append(Finding("catalog", problem)))
+    docs = {doc.fully_qualified_name: doc for doc in by_path.values()}
+    gone = {name: trend.gone_at for name, trend in trends.items() if trend.gone_at and not is_left_out(name)}
+    failures = {failure.fully_qualified_name: failure.error for failure in catalog.failures}
+    known: dict[str, TableDoc | None] = {**dict.fromkeys([*gone, *failures]), **docs}
+    expected = (
+        read_thresholds(thresholds, known, _dropped_columns(trends)) if thresholds is not None else Expectations()
+    )
+    relations = files.read_relations()
+    links, unchecked = links_by_table(relations), relations.unchecked if relations else {}
+
+    def findings_of(name: str, limits: Thresholds) -> Iterator[Finding]:
+        if doc := docs.get(name):
+            yield from table_findings(doc, trends.get(name), links[name], limits, generated, start)
+            if name in unchecked:
+                yield Finding("table", f"Its keys could not be checked: {brief(unchecked[name])}", name)
+        elif name in failures:
+            yield Finding("table", f"It could not be read: {brief(failures[name])}", name)
+        elif datetime.fromisoformat(gone[name]) >= start:
+            yield Finding("table", "It is no longer found.", name)
+
+    for name in sorted(known):
+        limits = expected.tables.get(name, Thresholds())
+        findings += [finding for finding in findings_of(name, limits) if finding.kind not in limits.ignore]
+    runs = [
+        run
+        for run in _latest_runs(store, locator)
+        if not any(run.name == glob or fnmatchcase(run.name.lower(), glob.lower()) for glob in expected.ignored_jobs)
+    ]
+    findings += run_findings(runs, now, start)
+    notes = list(expected.notes)
+    if now - generated > _OLD_CATALOG:
+        notes.append(
+            f"The catalog is {duration((now - generated).total_seconds())} old. Run `lakelore generate` first."
+        )
+    return CheckResult(
+        generated_at=catalog.generated_at,
+        tables=len(docs) + len(failures),
+        jobs=len(runs),
+        findings=findings,
+        notes=notes,
+    )
+
+
+def _dropped_columns(trends: Mapping[str, TableTrend]) -> Callable[[str], set[str]]:
+    """A threshold on a column that has been dropped is no misspelling, and must not hide the finding."""
+
+    def of(table: str) -> set[str]:
+        changes = (change for each in trends[table].changes for change in each.changes) if table in trends else ()
+        return {change.columns[0].lower() for change in changes if change.kind == "column_dropped"}
+
+    return of
+
+
+def _latest_runs(place: PathOrUri | None, locator: Locator) -> Sequence[Run]:
+    if not (store := find_store(place, locator)):
+        if place is not None:
+            raise InputError(f"There is no store of runs at {scrub(os.fspath(place))}.")
+        return []
+    from lakelore.tracking.reading import latest_runs
+
+    return latest_runs(store)

@@ -1,0 +1,237 @@
+"""Adds a table's document to its trend, and finds what changed."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+from typing import TypeVar, get_args
+
+from msgspec.structs import replace
+
+from lakelore.model.documents import TableDoc
+from lakelore.model.record import iso_time
+from lakelore.model.schema import Column, column_paths
+from lakelore.model.statistics import ColumnProfile
+from lakelore.model.trends import (
+    HOUR_MILLIS,
+    VALUE_CHANGES,
+    Basis,
+    Change,
+    ChangeKind,
+    ChangeSet,
+    ColumnTrend,
+    Point,
+    TableTrend,
+)
+from lakelore.privacy.rarity import least_count
+
+T = TypeVar("T")
+
+MOST_POINTS = 200
+MOST_COLUMN_POINTS = 30
+MOST_CHANGES = 100
+MOST_CHANGE_SETS = 10
+
+_MOST_HOURS = 4 * 7 * 24
+_MOST_SHARES = 5
+_LONGEST_VALUE = 60
+_FEWEST_VALUES = 20
+_NULL_MOVE = 0.01
+_SHARE_MOVE = 0.1
+_GRAVITY = get_args(ChangeKind)
+
+
+def basis_of(doc: TableDoc) -> Basis:
+    profile = doc.table_profile
+    return "metadata" if profile.unavailable else "exact" if profile.sampled_rows is None else "sampled"
+
+
+def advanced(trend: TableTrend | None, doc: TableDoc, now: datetime) -> tuple[TableTrend, list[Change]]:
+    """The trend with the document as its last point, and how that differs from what came before."""
+    basis, with_values = basis_of(doc), doc.scan.options.values != "none"
+    is_same_state = trend is not None and trend.snapshot == doc.scan.snapshot
+    if trend and is_same_state:
+        is_closer_look = basis == "exact" and (trend.points[-1].basis != "exact" or with_values > trend.has_values)
+        if trend.columns and not is_closer_look:
+            return _without_personal(trend, doc), []
+        point = replace(trend.points[-1], rows=doc.table_profile.row_count, basis=basis)
+    else:
+        point = _point(doc, now, trend.points[-1] if trend else None)
+    # A closer look at the same state takes the place of the last point.
+    kept = slice(-1 if is_same_state else None)
+    earlier = trend.columns if trend else {}
+    columns = {}
+    for chain, profile in zip(column_paths(doc.columns), doc.table_profile.column_profile, strict=True):
+        kind = _type_of(chain[-1])
+        old = earlier.get(profile.name) or ColumnTrend(kind)
+        columns[profile.name] = _column(old, kind, kept, chain[-1], profile, basis == "exact", with_values)
+    hours = _hours(doc, point, trend)
+    if not trend:
+        return TableTrend(doc.scan.snapshot, (point,), columns, has_values=with_values, hours=hours), []
+    points = (*trend.points[kept], point)[-MOST_POINTS:]
+    newer = replace(
+        trend, snapshot=doc.scan.snapshot, points=points, columns=columns, has_values=with_values, hours=hours
+    )
+    newer = _without_personal(newer, doc)
+    return newer, [*_schema_changes(trend, newer), *_row_changes(trend, point), *_column_changes(trend, newer, doc)]
+
+
+def with_changes(trend: TableTrend, changes: Sequence[Change], now: datetime, since: str) -> TableTrend:
+    if not changes:
+        return trend
+    ordered = sorted(changes, key=lambda change: _GRAVITY.index(change.kind))
+    sets = [ChangeSet(iso_time(now), since, tuple(ordered[:MOST_CHANGES]), max(0, len(ordered) - MOST_CHANGES))]
+    room = MOST_CHANGES
+    for older in _filtered(trend.changes, lambda change: change.kind != "rows")[: MOST_CHANGE_SETS - 1]:
+        if (room := room - len(older.changes)) < 0:
+            break
+        sets.append(older)
+    return replace(trend, changes=tuple(sets))
+
+
+def without_values(trend: TableTrend) -> TableTrend:
+    if not trend.has_values:
+        return trend
+    return replace(
+        trend,
+        columns={name: ColumnTrend(column.type, column.nulls) for name, column in trend.columns.items()},
+        changes=_filtered(trend.changes, lambda change: change.kind not in VALUE_CHANGES),
+        has_values=False,
+    )
+
+
+def _without_personal(trend: TableTrend, doc: TableDoc) -> TableTrend:
+    """Also without the changes that tell of a dropped column's values, or of a text that is no longer common."""
+    columns = trend.columns
+    if personal := [item.name for item in doc.table_profile.column_profile if item.personal and item.name in columns]:
+        columns = columns | {name: ColumnTrend(columns[name].type, columns[name].nulls) for name in personal}
+
+    def may_stay(change: Change) -> bool:
+        if change.kind not in VALUE_CHANGES:
+            return True
+        column = columns.get(change.columns[0])
+        return bool(
+            column and (column.quartiles if change.kind == "median" else change.subject in (column.shares or ()))
+        )
+
+    return replace(trend, columns=columns, changes=_filtered(trend.changes, may_stay))
+
+
+def _filtered(sets: Sequence[ChangeSet], keep: Callable[[Change], bool]) -> tuple[ChangeSet, ...]:
+    return tuple(replace(each, changes=changes) for each in sets if (changes := tuple(filter(keep, each.changes))))
+
+
+def millis_of(moment: datetime | str) -> int:
+    return round((datetime.fromisoformat(moment) if isinstance(moment, str) else moment).timestamp() * 1000)
+
+
+def _point(doc: TableDoc, now: datetime, last: Point | None) -> Point:
+    written = [millis_of(commit.timestamp) for commit in doc.commits if commit.data_change]
+    before, writes = last.written_millis if last else None, None
+    if before is not None and doc.commits and millis_of(doc.commits[-1].timestamp) <= before:
+        writes = sum(moment > before for moment in written)
+    rows = doc.table_profile.row_count
+    return Point(millis_of(now), rows, doc.size_bytes, basis_of(doc), doc.version, max(written, default=None), writes)
+
+
+def _hours(doc: TableDoc, point: Point, trend: TableTrend | None) -> str:
+    if point.written_millis is None or len(doc.commits) != doc.scan.options.history_limit:
+        return "0"
+    written = [millis_of(commit.timestamp) for commit in doc.commits if commit.data_change]
+    written += [int(seconds * 1000) for seconds in trend.hours_written()] if trend else []
+    ages = {point.written_millis // HOUR_MILLIS - millis // HOUR_MILLIS for millis in written}
+    return f"{sum(1 << age for age in ages if 0 <= age < _MOST_HOURS):x}"
+
+
+def _type_of(column: Column) -> str:
+    """A struct's fields are columns of their own, and a change in one is told once."""
+    return "struct" if column.data_type == "STRUCT" else column.data_type_display
+
+
+def _column(
+    old: ColumnTrend, kind: str, kept: slice, column: Column, profile: ColumnProfile, exact: bool, with_values: bool
+) -> ColumnTrend:
+    nulls = _extended(old.nulls[kept], profile.null_count if exact else None)
+    if not with_values or profile.personal:
+        return ColumnTrend(kind, nulls)
+    if not exact:
+        return ColumnTrend(kind, nulls, _extended(old.medians[kept], None), old.quartiles, old.shares)
+    quartiles = None
+    if profile.median is not None:
+        quartiles = (float(profile.first_quartile), float(profile.median), float(profile.third_quartile))
+    shares = _shares(profile) if column.data_type in ("STRING", "BOOLEAN") else None
+    return ColumnTrend(kind, nulls, _extended(old.medians[kept], quartiles and quartiles[1]), quartiles, shares)
+
+
+def _extended(series: tuple[T | None, ...], figure: T | None) -> tuple[T | None, ...]:
+    return (*series, figure)[-MOST_COLUMN_POINTS:] if series or figure is not None else ()
+
+
+def _shares(profile: ColumnProfile) -> dict[str, float] | None:
+    """Never a rare value, whatever the policy: the record outlives the run that allowed it."""
+    values = profile.values_count or 0
+    if values < _FEWEST_VALUES:
+        return None
+    least = least_count(values)
+    common = [top for top in (profile.top_values or ())[:_MOST_SHARES] if top.count >= least]
+    texts = ((top.value if isinstance(top.value, str) else str(top.value).lower(), top.count) for top in common)
+    shares = {text: float(f"{rows / values:.6g}") for text, rows in texts}
+    return shares if all(len(text) <= _LONGEST_VALUE for text in shares) else None
+
+
+def _schema_changes(old: TableTrend, new: TableTrend) -> Iterator[Change]:
+    if not old.columns:
+        return  # They were forgotten while the table was left out.
+    for name, column in new.columns.items():
+        if name not in old.columns:
+            yield Change("column_added", (name,), after=column.type)
+        elif old.columns[name].type != column.type:
+            yield Change("column_retyped", (name,), old.columns[name].type, column.type)
+    for name, column in old.columns.items():
+        if name not in new.columns:
+            yield Change("column_dropped", (name,), before=column.type)
+
+
+def _row_changes(old: TableTrend, point: Point) -> Iterator[Change]:
+    last = next((earlier for earlier in reversed(old.points) if earlier.rows is not None), None)
+    if last and point.rows is not None and point.rows != last.rows:
+        yield Change("rows", (), last.rows, point.rows, exact="metadata" not in (last.basis, point.basis))
+
+
+def _column_changes(old: TableTrend, new: TableTrend, doc: TableDoc) -> Iterator[Change]:
+    """Against the last exact figures, however many samples came between."""
+    rows = new.points[-1].rows
+    if new.points[-1].basis != "exact" or not rows:
+        return
+    for profile in doc.table_profile.column_profile:
+        if (before := old.columns.get(name := profile.name)) is None:
+            continue
+        after, values = new.columns[name], profile.values_count or 0
+        pairs = zip(reversed(old.points), reversed(before.nulls), strict=False)
+        was = next((nulls / point.rows for point, nulls in pairs if nulls is not None and point.rows), None)
+        if was is not None and profile.null_count is not None:
+            share = profile.null_count / rows
+            if (was == 0) != (share == 0) or _has_moved(was, share, rows, _NULL_MOVE):
+                yield Change("nulls", (name,), was, share)
+        # The median of a counter rises with every load, and says nothing.
+        is_counter = isinstance(profile.min, int) and profile.distinct_count == values
+        if before.quartiles and after.quartiles and values >= _FEWEST_VALUES and not is_counter:
+            low, median, high = before.quartiles
+            if abs(after.quartiles[1] - median) > (high - low) * max(0.5, 4 / math.sqrt(values)):
+                yield Change("median", (name,), median, after.quartiles[1])
+        if before.shares is not None and after.shares:
+            yield from _share_change(name, before.shares, after.shares, values)
+
+
+def _share_change(name: str, before: dict[str, float], after: dict[str, float], values: int) -> Iterator[Change]:
+    """Of the value that moved most. One that was not listed may have had nearly the lowest listed share."""
+    unlisted = min(before.values()) if len(before) == _MOST_SHARES else 0.0
+    was = {text: before.get(text, min(unlisted, share)) for text, share in after.items()}
+    text = max(after, key=lambda text: abs(after[text] - was[text]))
+    if _has_moved(was[text], after[text], values, _SHARE_MOVE):
+        yield Change("share", (name,), before.get(text), after[text], text)
+
+
+def _has_moved(before: float, after: float, rows: int, least: float) -> bool:
+    """By enough to matter, and by more than chance would move the share of so many rows."""
+    middle = (before + after) / 2
+    return abs(after - before) >= max(least, 3 * math.sqrt(middle * (1 - middle) / rows))

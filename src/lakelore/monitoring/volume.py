@@ -1,0 +1,121 @@
+"""Whether the rows that a table gained, lost or holds are as many as usual."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+
+from lakelore.model.checks import Figure, Unusual
+from lakelore.model.commits import Commit, RowKind
+from lakelore.model.trends import Point
+from lakelore.monitoring.lateness import on_wall_clock
+from lakelore.monitoring.trending import millis_of
+from lakelore.monitoring.usual_range import FEWEST_FIGURES, Leeway, broken_range
+
+_LOAD = Leeway(least=math.log(1.5), gross=math.log(5), weekend=math.log(10))
+_WHOLE = Leeway(least=math.log(1.2), gross=math.log(2), weekend=math.log(10))
+_HANDFUL = 5
+_MOST_WRITES_JUDGED = 6
+_NOTABLE_SHARE = 0.1
+_RECENT_MILLIS = 7 * 86_400_000
+
+Series = Sequence[tuple[float, float]]
+
+
+def unusual_volume(points: Sequence[Point], commits: Sequence[Commit], timezone: str) -> Unusual | None:
+    """Of the last point. Commits, newest first, tell the size of each write however the runs were timed."""
+    points = [point for point in points if point.rows is not None]
+    if not points:
+        return None
+    last, before = points[-1], points[-2] if len(points) > 1 else None
+    writes = [(millis_of(commit.timestamp), commit) for commit in reversed(commits) if commit.data_change]
+    writes = [write for write in writes if write[0] <= (last.written_millis or 0)]
+    if before:
+        new = sum(millis > (before.written_millis or 0) for millis, _ in writes)
+    else:
+        new = sum(millis > last.seen_millis - _RECENT_MILLIS for millis, _ in writes[-1:])
+    rows, rows_before = last.rows or 0, (before or last).rows or 0
+    if 0 < new <= _MOST_WRITES_JUDGED and len(writes) - new >= 2:
+        found, judged_all = _by_writes(writes, new, rows, rows_before, timezone)
+        has_sizes = any(commit.rows and None not in commit.rows.values() for _, commit in writes[-new:])
+        if found or judged_all or (has_sizes and abs(rows - rows_before) < _NOTABLE_SHARE * rows_before):
+            return found
+    if len(points) > 2 and (found := _by_points(points, timezone)):
+        return found
+    only_grew = len(writes) - new >= FEWEST_FIGURES and all(only_adds(commit) for _, commit in writes[: -new or None])
+    least = rows_before * (1 - _NOTABLE_SHARE if only_grew else 0.5)
+    if (only_grew or len(points) <= 2) and rows < least and rows_before - rows >= _HANDFUL:
+        return Unusual("rows", rows, least, None)
+    return None
+
+
+def _kind_of(commit: Commit) -> tuple[str | None, str]:
+    return commit.operation, str(commit.parameters.get("mode") or commit.parameters.get("outputMode")).lower()
+
+
+def only_adds(commit: Commit) -> bool:
+    replaces = "overwrite" in _kind_of(commit)[1] or "REPLACE" in (commit.operation or "")
+    return list(commit.rows or ()) == ["inserted"] and not replaces
+
+
+def _by_writes(
+    writes: Sequence[tuple[int, Commit]], new: int, rows: int, rows_before: int, timezone: str
+) -> tuple[Unusual | None, bool]:
+    """Each new write against those of its kind, and whether every one had enough of them."""
+    series: dict[object, list[tuple[float, float]]] = defaultdict(list)
+    judged_all = True
+    for at, (millis, commit) in enumerate(writes):
+        is_new, is_judged = at >= len(writes) - new, False
+        kinds: tuple[RowKind, ...] = ("inserted", "deleted")
+        for kind in kinds:
+            if (size := (commit.rows or {}).get(kind)) is None:
+                continue
+            alike = series[_kind_of(commit), kind]
+            alike.append((on_wall_clock(millis / 1000, timezone), size))
+            if not is_new or len(alike) <= 2:
+                continue
+            is_judged = True
+            if kind == "inserted":
+                is_whole = "overwrite" in _kind_of(commit)[1] and size == rows
+                found = _outside("rows", alike, _WHOLE) if is_whole else _outside("inserted", alike, _LOAD)
+            else:
+                is_notable = min(size, rows_before - rows) >= _NOTABLE_SHARE * rows_before
+                found = _outside("deleted", alike, _LOAD) if is_notable else None
+            if found:
+                return found, True
+        judged_all &= is_judged or not is_new
+    return None, judged_all
+
+
+def _by_points(points: Sequence[Point], timezone: str) -> Unusual | None:
+    levels = [(on_wall_clock(point.changed_millis / 1000, timezone), point.rows or 0) for point in points]
+    steps = [
+        (time, rows - rows_before, point.writes, max(time - time_before, 1))
+        for ((time_before, rows_before), (time, rows)), point in zip(pairwise(levels), points[1:], strict=True)
+        if point.writes != 0 or rows != rows_before
+    ]
+    if not steps or steps[-1][0] != levels[-1][0]:
+        return None
+    gains = [gain for _, gain, _, _ in steps[:-1]]
+    grows = sum(gain < 0 for gain in gains) <= len(gains) // 10 and sum(gain > 0 for gain in gains) > len(gains) / 2
+    if not grows:
+        return _outside("rows", levels, _WHOLE)
+    _, gain, writes, seconds = steps[-1]
+    if len(gains) < FEWEST_FIGURES and gain <= max(gains):
+        # So few rises may be chance.
+        return _outside("rows", levels, _WHOLE) if gain < 0 else None
+    if writes and all(step[2] for step in steps[-FEWEST_FIGURES - 1 :]):
+        return _outside("gained", [(time, rows / n * writes) for time, rows, n, _ in steps if n], _LOAD)
+    # How many loads fell between two runs is not known. The gain must be odd both for a run and for the time taken.
+    by_time = _outside("gained", [(time, rows / taken * seconds) for time, rows, _, taken in steps], _LOAD)
+    by_run = by_time and _outside("gained", [step[:2] for step in steps], _LOAD)
+    return by_run if by_run and by_time and (gain < by_run.low) == (gain < by_time.low) else None
+
+
+def _outside(figure: Figure, series: Series, leeway: Leeway) -> Unusual | None:
+    # Like a logarithm, so that counts compare by ratio, but a handful of rows more or fewer is little.
+    scaled = [math.asinh(rows / _HANDFUL) for _, rows in series]
+    if not (broken := broken_range([time for time, _ in series], scaled, leeway)):
+        return None
+    low, high = (math.sinh(min(bound, 50)) * _HANDFUL for bound in broken)
+    return Unusual(figure, round(series[-1][1]), max(low, min(0, *(rows for _, rows in series[:-1]))), high)

@@ -1,0 +1,46 @@
+"""What an output needs of the place that holds it."""
+
+from collections.abc import Collection, Iterable
+from contextlib import AbstractContextManager
+from posixpath import splitext
+from typing import Protocol
+
+from lakelore.errors import OutputError
+
+_TEXT_TYPES = {".html": "html", ".css": "css", ".js": "javascript", ".md": "markdown"}
+_OTHER_TYPES = {".json": "application/json", ".svg": "image/svg+xml"}
+
+
+class Uri(str):
+    """A place in an object store, which joins as a `Path` does."""
+
+    def __truediv__(self, relative: str) -> "Uri":
+        return Uri(f"{self}/{relative}")
+
+
+class Backend(Protocol):
+    """Paths are relative to the output. Every method raises `OutputError`."""
+
+    def locked(self, name: str) -> AbstractContextManager[None]:
+        """Keeps other runs out, by means of the file `name`. A killed run does not keep them out for good."""
+
+    def present(self, paths: Iterable[str]) -> list[str]: ...
+
+    def read(self, path: str) -> bytes | None: ...
+
+    def replace(self, path: str, data: bytes, *, durable: bool = False) -> None:
+        """Whole or not at all, and after every earlier change."""
+
+    def replace_soon(self, path: str, data: bytes) -> None: ...
+
+    def delete(self, paths: Collection[str]) -> None: ...
+
+
+def busy(output: object) -> OutputError:
+    return OutputError(f"Another lakelore run is writing to {output}. Wait for it to end, or choose another output.")
+
+
+def content_type(path: str) -> str:
+    """Everything in a catalog is UTF-8 text."""
+    suffix = splitext(path)[1]
+    return _OTHER_TYPES.get(suffix) or f"text/{_TEXT_TYPES.get(suffix, 'plain')}; charset=utf-8"

@@ -1,0 +1,91 @@
+"""An output's files on a disk."""
+
+import errno
+import os
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath
+
+from filelock import FileLock, Timeout
+
+from lakelore.errors import OutputError
+from lakelore.output.backend import busy
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+class DiskBackend:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._folders: set[str] = set()
+
+    @contextmanager
+    def locked(self, name: str) -> Iterator[None]:
+        """The system drops the lock when the process ends, however it ends."""
+        lock = FileLock(self._path / name, blocking=False)
+        with self._explained(""):
+            self._path.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire()
+            except Timeout:
+                raise busy(self._path) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def present(self, paths: Iterable[str]) -> list[str]:
+        return [path for path in paths if os.path.lexists(os.path.join(self._path, path))]
+
+    def read(self, path: str) -> bytes | None:
+        with self._explained(path, "read"):
+            try:
+                return (self._path / path).read_bytes()
+            except (FileNotFoundError, NotADirectoryError):
+                return None
+
+    def replace(self, path: str, data: bytes, *, durable: bool = False) -> None:
+        target = os.path.join(self._path, path)
+        draft = _draft_of(target)
+        with self._explained(path):
+            if (folder := os.path.dirname(target)) not in self._folders:
+                os.makedirs(folder, exist_ok=True)
+                self._folders.add(folder)
+            try:
+                with open(draft, "wb") as file:
+                    file.write(data)
+                    if durable:
+                        file.flush()
+                        os.fsync(file.fileno())
+                os.replace(draft, target)
+            except BaseException:
+                Path(draft).unlink(missing_ok=True)
+                raise
+
+    def replace_soon(self, path: str, data: bytes) -> None:
+        self.replace(path, data)
+
+    def delete(self, paths: Collection[str]) -> None:
+        for path in paths:
+            target = self._path / path
+            with self._explained(path), suppress(NotADirectoryError):
+                target.unlink(missing_ok=True)
+                Path(_draft_of(str(target))).unlink(missing_ok=True)
+            with suppress(OSError):
+                for parent in PurePosixPath(path).parents[:-1]:
+                    (self._path / parent).rmdir()
+        self._folders.clear()
+
+    @contextmanager
+    def _explained(self, path: str, verb: str = "write") -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            remedy = " Free some space and run again; no file was left half written." * (error.errno in _NO_ROOM)
+            raise OutputError(f"Cannot {verb} {self._path / path}: {error.strerror or error}.{remedy}") from error
+
+
+def _draft_of(target: str) -> str:
+    """The same name on every run, so that what a killed run left behind is found again."""
+    folder, name = os.path.split(target)
+    return os.path.join(folder, f".{name}.lakelore-draft")

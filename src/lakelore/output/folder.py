@@ -1,0 +1,141 @@
+"""A folder or a bucket's prefix that lakelore writes into, and shares with files that are not its own."""
+
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from lakelore.errors import OutputError
+from lakelore.model.documents import FORMAT_VERSION
+from lakelore.model.record import Record, from_json, to_json
+from lakelore.output.backend import Backend, Uri
+from lakelore.output.disk import DiskBackend
+from lakelore.storage.location import PathOrUri
+from lakelore.storage.locator import Locator
+
+T = TypeVar("T")
+
+MANIFEST = ".lakelore-files.json"
+_LOCK = ".lakelore.lock"
+
+
+class _Stamp(Record, frozen=True):
+    format_version: int = 0
+
+
+class _Manifest(Record, frozen=True):
+    format_version: int
+    files: list[str]
+
+
+class OutputFolder:
+    """Records each path before writing it, replaces files whole, and deletes only what it recorded.
+
+    `path` is a `Path` or a `Uri`. Every method raises `OutputError`.
+    """
+
+    def __init__(self, place: PathOrUri, locator: Locator | None = None) -> None:
+        self._location = (locator or Locator()).locate(place)
+        self.path: Path | Uri
+        self._files: Backend
+        if self._location.remote:
+            from lakelore.output.bucket import BucketBackend
+
+            self.path, self._files = Uri(self._location.uri), BucketBackend(self._location)
+        else:
+            self.path = Path(self._location.uri)
+            self._files = DiskBackend(self.path)
+        self._owned: set[str] = set()
+        self._written: set[str] = set()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps other runs out."""
+        with self._files.locked(_LOCK):
+            self._owned, self._written = self.read_owned(), set()
+            yield
+
+    def has(self, path: str) -> bool:
+        return bool(self._files.present([path]))
+
+    def check(self, paths: Iterable[str]) -> None:
+        """Raises when writing these would replace someone else's file, or a newer lakelore's. Changes nothing."""
+        present = self._files.present(paths)
+        # Read second: a run in progress records a file before it writes it.
+        owned = self.read_owned()
+        if foreign := sorted(path for path in present if path not in owned):
+            names = ", ".join(foreign[:5]) + (f" and {len(foreign) - 5} more" if len(foreign) > 5 else "")
+            raise OutputError(
+                f"{self.path} holds {names}, which lakelore did not write and will not overwrite. "
+                "Move them away, or choose another output."
+            )
+
+    def claim(self, paths: Collection[str]) -> None:
+        """Record paths that are about to be written."""
+        if new := set(paths) - self._owned:
+            self.check(new)
+            self._record(self._owned | new)
+
+    def read(self, path: str) -> bytes | None:
+        """None when the file is absent. A document of a newer format is refused."""
+        if (data := self._files.read(path)) is None:
+            return None
+        with suppress(msgspec.DecodeError):
+            if (version := from_json(data, _Stamp).format_version) > FORMAT_VERSION:
+                raise OutputError(
+                    f"{self.path / path} has format version {version}, and this lakelore knows only {FORMAT_VERSION}. "
+                    "Upgrade lakelore, or choose another output."
+                )
+        return data
+
+    def read_each(self, read: Callable[[str], T], paths: Iterable[str]) -> Iterator[T]:
+        """In order; in an object store, several at once."""
+        return self._location.map(read, paths)
+
+    def write(self, path: str, data: bytes) -> None:
+        """After every earlier write has arrived."""
+        self._files.replace(self._to_write(path), data)
+
+    def write_soon(self, path: str, data: bytes) -> None:
+        """It arrives before the next `write`, and before the lock is let go."""
+        self._files.replace_soon(self._to_write(path), data)
+
+    def keep_only(self, paths: Collection[str]) -> None:
+        """Delete the recorded files that are not among these and were not written under this lock."""
+        self.remove(self._owned.difference(paths, self._written))
+
+    def remove(self, paths: Iterable[str]) -> None:
+        """Of these, only the recorded ones, and the folders that this leaves empty."""
+        if doomed := self._owned.intersection(paths):
+            self._files.delete(doomed)
+            self._record(self._owned - doomed)
+
+    def _to_write(self, path: str) -> str:
+        assert path in self._owned, f"{path} was not claimed"
+        self._written.add(path)
+        return path
+
+    def _record(self, paths: set[str]) -> None:
+        self._files.replace(MANIFEST, to_json(_Manifest(FORMAT_VERSION, sorted(paths))), durable=True)
+        self._owned = paths
+
+    def read_owned(self) -> set[str]:
+        data = self.read(MANIFEST)
+        if data is None:
+            return set()
+        try:
+            files = from_json(data, _Manifest).files
+        except msgspec.DecodeError as error:
+            raise OutputError(
+                f"{self.path / MANIFEST}, the list of lakelore's own files, is damaged ({error}). "
+                "Restore it, or choose an empty output."
+            ) from None
+        return {path for path in files if is_inside(path)}
+
+
+def is_inside(path: str) -> bool:
+    """Whether a stored path stays within the output folder."""
+    return not os.path.isabs(path) and all(part not in ("", ".", "..") for part in path.replace("\\", "/").split("/"))

@@ -1,0 +1,1 @@
+"""The gate that every record, error and message passes, and the rules for what is personal."""

@@ -1,0 +1,133 @@
+"""Tables and columns as the search for keys sees them: names, kinds and counts."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from lakelore.model.keys import DeclaredForeignKey, PrimaryKey
+from lakelore.model.schema import Column
+from lakelore.model.statistics import ColumnProfile, TableProfile
+from lakelore.relations.words import (
+    LAYERS,
+    MEASURES,
+    PEOPLE,
+    Reading,
+    Words,
+    column_readings,
+    entity_of,
+    shared_affixes,
+)
+from lakelore.sources.table import Table
+
+# "whole" is a float or a decimal that can hold a key only by holding integers.
+Kind = Literal["integer", "whole", "text", "date", "time"]
+
+_LONGEST_KEY = 256
+
+
+@dataclass(frozen=True, eq=False)
+class KeyColumn:
+    name: str
+    position: int
+    kind: Kind
+    readings: tuple[Reading, ...]
+    stats: ColumnProfile
+
+    @property
+    def reading(self) -> Reading:
+        return self.readings[0]
+
+    @property
+    def rows(self) -> int:
+        return self.stats.values_count or 0
+
+    @property
+    def distinct(self) -> int:
+        return self.stats.distinct_count or 0
+
+    @property
+    def is_unique(self) -> bool:
+        return 0 < self.rows == self.distinct
+
+    @property
+    def is_measure(self) -> bool:
+        return self.reading.marker != "id" and self.kind != "text" and not MEASURES.isdisjoint(self.reading.stem)
+
+
+@dataclass(eq=False)
+class ProfiledTable:
+    name: str
+    own_name: str
+    fingerprint: str
+    table: Table
+    """Pinned to the version that was measured."""
+    columns: Sequence[Column]
+    profile: TableProfile
+    found_key: PrimaryKey | None = None
+    declared_key: Sequence[str] = ()
+    declared_references: Sequence[DeclaredForeignKey] = ()
+    entity: Words = field(init=False)
+    fields: dict[str, KeyColumn] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.entity = entity_of(self.own_name)
+        stats = {profile.path: profile for profile in self.profile.column_profile}
+        readings = column_readings([column.name for column in self.columns])
+        self.fields = {
+            column.name: KeyColumn(column.name, position, kind, readings[position], stats[column.name,])
+            for position, column in enumerate(self.columns)
+            if (kind := kind_of(column))
+            and (column.name,) in stats
+            and (stats[column.name,].max_length or 0) <= _LONGEST_KEY
+        }
+
+    @property
+    def group(self) -> tuple[str, ...]:
+        return tuple(self.name.split(".")[:-1])
+
+    @property
+    def rows(self) -> int:
+        """That were measured."""
+        return self.profile.sampled_rows or self.profile.row_count or 0
+
+    @property
+    def is_people(self) -> bool:
+        return not PEOPLE.isdisjoint(self.entity[-1:])
+
+    @property
+    def is_sampled(self) -> bool:
+        return self.profile.sampled_rows is not None
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        return tuple(self.declared_key or (self.found_key.columns if self.found_key else ()))
+
+
+def kind_of(column: Column) -> Kind | None:
+    """None for what cannot be a key."""
+    if column.data_type.endswith("INT") or (column.data_type == "DECIMAL" and column.scale == 0):
+        return "integer"
+    kinds: dict[str, Kind] = {"STRING": "text", "BINARY": "text", "UUID": "text", "DATE": "date", "TIMESTAMP": "time"}
+    return "whole" if column.data_type in ("DOUBLE", "FLOAT") else kinds.get(column.data_type)
+
+
+def drop_shared_affixes(subjects: Sequence[ProfiledTable]) -> None:
+    groups = defaultdict(list)
+    for subject in subjects:
+        groups[subject.group].append(subject)
+    for members in groups.values():
+        if shared := shared_affixes([member.own_name for member in members]):
+            for member in members:
+                member.entity = entity_of(member.own_name, shared)
+
+
+def distance(child: ProfiledTable, parent: ProfiledTable) -> tuple[int, float]:
+    """The parts of their groups that differ; then the layers between them, where the one below is nearer than above."""
+    if child.group == parent.group:
+        return 0, 0
+    apart = len(set(child.group) ^ set(parent.group))
+    ours, theirs = (
+        [LAYERS.index(part) for part in map(str.lower, table.group) if part in LAYERS] for table in (child, parent)
+    )
+    return max(apart, 1), abs(ours[0] - theirs[0] - 0.25) if ours and theirs else len(LAYERS)

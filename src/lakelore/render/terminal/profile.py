@@ -1,0 +1,70 @@
+"""A table's statistics, one line for each column."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+from lakelore.model.profiles import Profile
+from lakelore.model.statistics import ColumnProfile
+from lakelore.render.series import shape_of
+from lakelore.render.terminal.text_report import Block, TextReport
+from lakelore.render.wording import tables as wording
+from lakelore.render.wording.figures import UNKNOWN, count, counted, exact, rounded, share, shortened
+
+_BARS = " ▁▂▃▄▅▆▇█"
+_MOST_BARS = 20
+_PAIRS_SHOWN = 20
+
+
+def bars(counts: Sequence[int], most: int = _MOST_BARS) -> str:
+    """A small histogram in one line of text. Any rows at all show as the lowest bar."""
+    step = -(len(counts) // -most) or 1
+    parts = [counts[start : start + step] for start in range(0, len(counts), step)]
+    heights = [sum(part) / len(part) for part in parts]
+    return "".join(_BARS[max(1, round(8 * height / max(heights))) if height else 0] for height in heights)
+
+
+def profile_report(profile: Profile) -> TextReport:
+    measured = profile.table_profile
+    rows = [
+        (
+            stats.name,
+            "struct" if column.data_type == "STRUCT" else shortened(column.data_type_display, 24),
+            UNKNOWN
+            if stats.null_count is None
+            else share(stats.null_count, stats.null_count + (stats.values_count or 0)),
+            count(stats.distinct_count),
+            bars(shape_of(stats)),
+            _values(stats),
+        )
+        for column, stats in wording.profiled_columns(profile)
+    ]
+    blocks = [Block("", rows, ("Column", "Type", "Nulls", "Distinct", "Shape", "Values"), right=(2, 3))]
+    if matrix := profile.correlations:
+        pairs = [(a, b, value) for a, b in combinations(matrix, 2) if (value := matrix[a][b]) is not None]
+        strongest = sorted(pairs, key=lambda pair: -abs(pair[2]))[:_PAIRS_SHOWN]
+        title = f"CORRELATIONS  (Pearson; the strongest {len(strongest)} of {counted(len(pairs), 'pair')})"
+        blocks.append(Block(title, [(a, b, f"{value:.3f}") for a, b, value in strongest], right=(2,)))
+    withheld = wording.withheld_columns(measured.column_profile)
+    notes = [wording.sample_notice(measured), measured.unavailable]
+    notes += [f"{reason} Columns: {shortened(', '.join(names), 200)}." for reason, names in withheld.items()]
+    facts = [profile.format + ("" if profile.version is None else f" version {profile.version}")]
+    facts += [] if measured.row_count is None else [counted(measured.row_count, "row")]
+    return TextReport(f"{profile.name}   ({', '.join(facts)})", blocks, list(filter(None, notes)))
+
+
+def _values(stats: ColumnProfile) -> str:
+    parts = []
+    if stats.min is not None:
+        parts.append(f"{exact(stats.min)} to {exact(stats.max)}")
+    if stats.mean is not None:
+        parts.append(f"median {rounded(stats.median)}, mean {rounded(stats.mean)}, deviation {rounded(stats.stddev)}")
+    if stats.top is not None:
+        top = (stats.top_values or [])[:3]
+        shares = (
+            f"{shortened(exact(v.value), 24) or '(blank)'} {share(v.count, stats.values_count or 0)}" for v in top
+        )
+        parts.append(", ".join(shares))
+    elif stats.withheld:
+        parts.append("withheld")
+    wanted = ("NaN", "Infinite", "Empty", "Pattern", *(() if stats.top is not None else ("Length",)))
+    return "; ".join(parts + [f"{label.lower()} {value}" for label, value in wording.figures(stats) if label in wanted])

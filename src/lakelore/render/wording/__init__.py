@@ -1,0 +1,1 @@
+"""The phrases that several outputs share, so that each is worded once."""

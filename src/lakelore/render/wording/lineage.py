@@ -1,0 +1,53 @@
+"""What HTML and Markdown both say about jobs and datasets."""
+
+from datetime import datetime
+
+from lakelore.model.tracking import ColumnSource, Dataset, Job, Lineage, Operation, Run
+from lakelore.render.site import Site
+from lakelore.render.wording.figures import UNKNOWN, counted, duration, shortened
+
+DERIVATIONS = {"copied": "copied from", "computed": "computed from", "indirect": "has its rows chosen by"}
+
+
+def column_steps(site: Site, dataset: Dataset) -> list[tuple[str, ColumnSource]]:
+    """Into the dataset's columns, then out of them, each with the dataset that was written."""
+    onward = [step for step in site.derived[dataset.name] if step[0] != dataset.name]
+    return [*((dataset.name, source) for source in dataset.column_lineage), *onward]
+
+
+def dataset_note(dataset: Dataset) -> str:
+    where = "A table of the lake that could not be catalogued" if dataset.in_lake else "A dataset outside the lake"
+    return f"{where}. All that is known of it is what pipelines have logged."
+
+
+def elapsed(span: Operation | Run) -> str:
+    if not span.ended_at:
+        return UNKNOWN
+    seconds = (datetime.fromisoformat(span.ended_at) - datetime.fromisoformat(span.started_at)).total_seconds()
+    return f"{max(seconds, 0) * 1000:.0f} ms" if seconds < 0.95 else duration(seconds)
+
+
+def is_failing(job: Job) -> bool:
+    return bool(job.runs) and job.runs[0].status == "failed"
+
+
+def latest_of(shown: int, total: int, noun: str) -> str:
+    return counted(shown, noun) if shown >= total else f"the last {shown:,} of {counted(total, noun)}"
+
+
+def omissions(lineage: Lineage) -> str:
+    numbers = ((lineage.omitted_jobs, "job"), (lineage.omitted_datasets, "dataset"), (lineage.omitted_edges, "link"))
+    left_out = ", ".join(counted(number, noun) for number, noun in numbers if number)
+    return left_out and f"Left out, as they were used longest ago: {left_out}."
+
+
+def operation_details(site: Site, operation: Operation) -> str:
+    """The part of the dataset that was touched, and what went wrong."""
+    dataset = site.datasets.get(operation.dataset)
+    part = operation.path.removeprefix(dataset.uri if dataset else operation.dataset).lstrip("/")
+    return "; ".join(filter(None, (part, shortened(operation.error or "", 400))))
+
+
+def run_summary(run: Run) -> str:
+    touched = len({operation.dataset for operation in run.operations})
+    return ", ".join([f"took {elapsed(run)}"] * bool(run.ended_at) + [counted(touched, "dataset")] * bool(touched))

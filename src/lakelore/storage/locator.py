@@ -1,0 +1,93 @@
+"""From a path or URI to a `Location`."""
+
+import os
+import re
+from collections.abc import Mapping
+from importlib import import_module
+from threading import Lock
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+from lakelore.errors import InputError
+from lakelore.storage import secrets
+from lakelore.storage.local import LocalLocation
+from lakelore.storage.location import Location, PathOrUri
+from lakelore.storage.options import CredentialProvider, refuse_unknown
+
+if TYPE_CHECKING:
+    from lakelore.storage.objects import Bucket
+
+# Each spelling of a scheme: its usual one, and the module whose `connect` opens it.
+_SCHEMES = {
+    "s3": ("s3", "lakelore.storage.s3"),
+    "s3a": ("s3", "lakelore.storage.s3"),
+    "s3n": ("s3", "lakelore.storage.s3"),
+    "abfss": ("abfss", "lakelore.storage.azure"),
+    "abfs": ("abfss", "lakelore.storage.azure"),
+    "wasbs": ("abfss", "lakelore.storage.azure"),
+    "wasb": ("abfss", "lakelore.storage.azure"),
+    "az": ("az", "lakelore.storage.azure"),
+    "gs": ("gs", "lakelore.storage.gcs"),
+    "gcs": ("gs", "lakelore.storage.gcs"),
+}
+_URI = re.compile(r"([a-z][a-z0-9+.-]*)://([^/]*)(.*)", re.IGNORECASE | re.DOTALL)
+_AZURE_URL = re.compile(r"https://([\w-]+\.(?:dfs|blob)\.(?:core\.windows\.net|fabric\.microsoft\.com))/([^/?]+)(.*)")
+_FILE_URI = re.compile(r"file:(?://(?:localhost)?)?(?:/(?=[a-z]:))?(.*)", re.IGNORECASE | re.DOTALL)
+
+
+class Locator:
+    """Opens locations with one set of storage options, and connects to each bucket once."""
+
+    def __init__(self, options: Mapping[str, object] | None = None, provider: CredentialProvider | None = None) -> None:
+        self.options = {key.lower(): str(value) for key, value in (options or {}).items()}
+        self._provider = provider
+        refuse_unknown(self.options)
+        secrets.remember(*(value for key, value in self.options.items() if secrets.is_secret_name(key)))
+        self._buckets: dict[str, Bucket] = {}
+        self._connecting = Lock()
+
+    def __reduce__(self) -> tuple[type["Locator"], tuple[dict[str, str]]]:
+        """Only for local tables, so the provider can stay behind."""
+        return Locator, (self.options,)
+
+    def locate(self, place: PathOrUri) -> Location:
+        """A key in a bucket is taken as written; a `file:` URI is unescaped. Raises `InputError`."""
+        text = os.fspath(place)
+        if not text.strip():
+            raise InputError("A path is empty. Give a folder or a URI.")
+        if file := _FILE_URI.fullmatch(text):
+            return self._local(unquote(file[1]))
+        if url := _AZURE_URL.fullmatch(text):
+            text = unquote(f"abfss://{url[2]}@{url[1]}{url[3]}")
+        if uri := _URI.fullmatch(text):
+            return self._remote(uri[1].lower(), uri[2], uri[3])
+        return self._local(os.path.expanduser(text))
+
+    def _local(self, path: str) -> Location:
+        return LocalLocation(os.path.abspath(path), self.locate)
+
+    def _remote(self, spelling: str, authority: str, key: str) -> Location:
+        from obstore.exceptions import BaseError
+
+        from lakelore.storage.objects import Bucket, ObjectLocation
+
+        if spelling not in _SCHEMES:
+            known = ", ".join(f"{scheme}://" for scheme in dict.fromkeys(scheme for scheme, _ in _SCHEMES.values()))
+            raise InputError(f"Cannot read {spelling}:// locations. Give a folder, or a URI with one of {known}.")
+        scheme, module = _SCHEMES[spelling]
+        form = r"[\w$ .-]+(?:@[\w.-]+)?" if module.endswith("azure") else r"[\w.-]+"
+        if not re.fullmatch(form, authority) or re.search(r"(?i)[?&](?:sig|x-amz-\w+|x-goog-\w+)=", key):
+            raise InputError(
+                f"A {spelling}:// URI names a bucket and a path, and nothing else. "
+                "Credentials belong in the environment or in storage options."
+            )
+        uri = f"{scheme}://{authority}"
+        with self._connecting:
+            if uri not in self._buckets:
+                try:
+                    connection = import_module(module).connect(authority, self.options, self._provider)
+                except BaseError as error:
+                    cause = str(error).partition("\n")[0]
+                    raise InputError(secrets.scrub(f"The storage options do not suit {uri}: {cause}")) from None
+                self._buckets[uri] = Bucket(uri, connection, self.locate)
+        return ObjectLocation(self._buckets[uri], key)
