@@ -179,7 +179,7 @@ def test_input_is_checked_before_data_is_read(table, monkeypatch, arguments, mes
 
 def test_all_columns_share_one_scan(table, monkeypatch):
     scans, scan = [], DeltaTable.scan
-    monkeypatch.setattr(DeltaTable, "scan", lambda self, columns: scans.append(columns) or scan(self, columns))
+    monkeypatch.setattr(DeltaTable, "scan", lambda self, columns, _: scans.append(columns) or scan(self, columns))
     lakelore.analyze(table, key=["id", ("id", "made")], timestamp="made", compare=("made", "sent"))
     assert scans == [["id", "made", "sent"]]
 

@@ -13,9 +13,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import lakelore
-from lakelore.engines.counters.memory_limit import MemoryLimit
+from lakelore.engines.budget import MemoryBudget
 from lakelore.engines.counters.spill import SpillFile
-from lakelore.engines.workers import Workers
 from lakelore.sources.resolve import find_tables
 from lakelore.sources.splits import portable_splits
 from lakelore.storage.locator import Locator
@@ -58,7 +57,7 @@ def assert_same(found, expected, path=()):
 def test_spilled(lake, expected, out, monkeypatch):
     writes, put = [], SpillFile.put
     monkeypatch.setattr(SpillFile, "put", lambda file, array: writes.append(len(array)) or put(file, array))
-    monkeypatch.setattr(Workers, "room", MemoryLimit(60_000))
+    monkeypatch.setattr(MemoryBudget, "counter_bytes", 60_000)
     assert_same(engine_run.results(lake, out), expected)
     assert sum(writes) > 5 * engine_run.ROWS
 

@@ -19,9 +19,8 @@ from deltalake import DeltaTable
 
 import lakelore
 from lakelore.engines import budget
-from lakelore.engines.counters.memory_limit import MemoryLimit
+from lakelore.engines.budget import MemoryBudget
 from lakelore.engines.counters.spill import SpillFile
-from lakelore.engines.workers import Workers
 from lakelore.sources import columns
 from lakelore.sources.resolve import open_table
 from lakelore.storage import objects
@@ -110,7 +109,7 @@ def test_nothing_spilled_outlives_a_kill(large_table, tmp_path):
 def test_spilled_files_are_closed_when_a_function_returns(lake, monkeypatch):
     table, files, put = write(lake / "t", {"x": np.random.default_rng(3).random(600_000)}), [], SpillFile.put
     monkeypatch.setattr(SpillFile, "put", lambda file, array: files.append(file._file) or put(file, array))
-    monkeypatch.setattr(Workers, "room", MemoryLimit(1_000_000))
+    monkeypatch.setattr(MemoryBudget, "counter_bytes", 1_000_000)
     lakelore.profile(table)
     assert {file.closed for file in files} == {True}
 

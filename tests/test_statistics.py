@@ -17,13 +17,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lakelore.engines import chunks as leaves
-from lakelore.engines.counters import digests, unique_text
-from lakelore.engines.counters import numbers as number_counter
-from lakelore.engines.counters import text as text_counter
-from lakelore.engines.counters.memory_limit import MemoryLimit
-from lakelore.engines.local.engine import count_columns
-from lakelore.engines.workers import Workers
+from lakelore.engines import chunks
+from lakelore.engines.budget import MemoryBudget
+from lakelore.engines.counters import digests, numbers, text, unique_text
+from lakelore.engines.measures import ColumnValues
+from lakelore.engines.router import Router
 from lakelore.model.statistics import ColumnProfile
 from lakelore.sources.table import DataFile, Snapshot
 from lakelore.stats import number_counts, sorting
@@ -33,12 +31,12 @@ from support.output import profiles
 
 # Limits so low that a few rows take the paths meant for millions.
 TINY_LIMITS = [
-    (leaves, "_CHUNK_ROWS", 1),
-    (number_counter, "_PENDING_ROWS", 6),
-    (number_counter, "_LONG_RUN", 2),
+    (chunks, "_CHUNK_ROWS", 1),
+    (numbers, "_PENDING_ROWS", 6),
+    (numbers, "_LONG_RUN", 2),
     (number_counts, "_BLOCK", 3),
-    (text_counter, "_LISTED_VALUES", 2),
-    (text_counter, "_MANY_VALUES", 2),
+    (text, "_LISTED_VALUES", 2),
+    (text, "_MANY_VALUES", 2),
     (digests, "_PENDING_ROWS", 6),
     (digests, "_BLOCK", 3),
     (digests, "_GLANCE", 1),
@@ -50,7 +48,7 @@ TINY_LIMITS = [
 LIMITS = {
     "usual": [],
     "tiny": TINY_LIMITS,
-    "spilling": [(leaves, "_CHUNK_ROWS", 1), (Workers, "room", MemoryLimit(260))],
+    "spilling": [(chunks, "_CHUNK_ROWS", 1), (MemoryBudget, "counter_bytes", 260)],
 }
 
 
@@ -61,6 +59,8 @@ def limits(request, monkeypatch):
 
 
 class InMemory:
+    uri = ""
+
     def __init__(self, arrays, kind):
         self.batches = [pa.record_batch({"x": array}) for array in arrays]
         self.snapshot = Snapshot(pa.schema({"x": kind}), [DataFile(None, 0, sum(map(len, arrays)))])
@@ -71,16 +71,15 @@ class InMemory:
     def read_weights(self):
         return {}
 
-    def scan(self, _columns):
+    def scan(self, _columns, _files):
         return iter(self.batches)
 
 
 def profile_of(arrays, kind, timezone="UTC", least_count=1):
-    def summary(path, counts):
-        return summarize(ColumnProfile("x", path, ""), counts, timezone, least_count)
-
-    with Workers(1) as workers:
-        return count_columns(InMemory(arrays, kind), ["x"], workers, summary)[1][("x",)]
+    measure = ColumnValues(("x",), kind)
+    with Router(1) as engine:
+        counts = engine.count(InMemory(arrays, kind), [measure])[measure]
+        return summarize(ColumnProfile("x", ("x",), ""), counts, timezone, least_count)
 
 
 def in_pieces(values):
@@ -175,7 +174,7 @@ def test_digests_that_share_a_half_are_told_apart(numbers):
         return values % np.uint64(3), values // np.uint64(3)
 
     pieces = [list(map(str, numbers[start : start + 7])) for start in range(0, len(numbers), 7)]
-    with mock.patch.object(digests, "digest", colliding), mock.patch.object(text_counter, "_LISTED_VALUES", 0):
+    with mock.patch.object(digests, "digest", colliding), mock.patch.object(text, "_LISTED_VALUES", 0):
         check_counts(profile_of([pa.array(piece) for piece in pieces], pa.string()), pieces)
 
 

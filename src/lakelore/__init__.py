@@ -3,7 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from lakelore.errors import InputError, LakeloreError, OutputError, StorageError, TableError, TableNotFoundError
+from lakelore.errors import (
+    InputError,
+    InternalError,
+    LakeloreError,
+    OutputError,
+    StorageError,
+    TableError,
+    TableNotFoundError,
+)
 from lakelore.standardize.errors import (
     CheckFailedError,
     ColumnDescriptionUpdateError,
@@ -37,6 +45,7 @@ if TYPE_CHECKING:
         validate_dependencies_for_standardization,
     )
     from lakelore.tracking.faults import TrackingWarning
+    from lakelore.tracking.listing import runs
     from lakelore.tracking.operations import dataset_op_logger, log_dataset_op
     from lakelore.tracking.requests import LogDataRequest
     from lakelore.tracking.runs import tracked_run
@@ -69,6 +78,7 @@ _HOMES = {
     "TrackingWarning": "lakelore.tracking.faults",
     "dataset_op_logger": "lakelore.tracking.operations",
     "log_dataset_op": "lakelore.tracking.operations",
+    "runs": "lakelore.tracking.listing",
     "tracked_run": "lakelore.tracking.runs",
 }
 
@@ -86,6 +96,7 @@ __all__ = [
     "Fact",
     "HistoryAnalysis",
     "InputError",
+    "InternalError",
     "Lake",
     "LakehouseProfiler",
     "LakeloreError",
@@ -114,6 +125,7 @@ __all__ = [
     "profile",
     "publish",
     "run_standardization",
+    "runs",
     "tracked_run",
     "validate_config",
     "validate_dependencies_for_standardization",

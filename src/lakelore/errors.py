@@ -5,6 +5,8 @@ class LakeloreError(Exception):
     """The base of every expected error."""
 
     exit_status = 2
+    is_logged = False
+    """Whether the debug log has had its traceback."""
 
 
 class InputError(LakeloreError, ValueError):
@@ -45,6 +47,19 @@ class TableError(LakeloreError, RuntimeError):
     exit_status = 1
 
 
+class InternalError(TableError):
+    """An error that lakelore did not foresee, which is a bug."""
+
+
+# These are meant for the caller, and are no fault of a table. A warning is raised where warnings are made errors.
+INTERRUPTIONS = (KeyboardInterrupt, SystemExit, GeneratorExit, Warning)
+
+
 def as_lakelore_error(error: BaseException) -> LakeloreError:
-    """What went wrong with one table, so that it can be reported while the others go on."""
-    return error if isinstance(error, LakeloreError) else TableError(f"{type(error).__name__}: {error}")
+    """Makes any failure one that can be reported, and sent between processes."""
+    if isinstance(error, LakeloreError):
+        return error
+    cause = f"{type(error).__name__}: {error}"
+    if isinstance(error, MemoryError | OSError):
+        return TableError(cause)
+    return InternalError(f"This is a bug in lakelore. Please report it, with what --debug prints. {cause}")

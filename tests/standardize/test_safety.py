@@ -208,7 +208,7 @@ def test_a_stopped_run_leaves_the_target_and_staging_gets_cleaned_up(run, lake, 
 def test_a_first_write_that_was_killed_before_its_commit_can_be_repeated(run, lake, save):
     script = (
         "import os, sys, lakelore, lakelore.standardize.tables.delta_writes as writes;"
-        "writes.create_table_with_add_actions = lambda *args, **options: os._exit(9);"
+        "writes.write_deltalake = lambda *args, **options: (open('clean/part-0.parquet', 'w').close(), os._exit(9));"
         "lakelore.run_standardization(sys.argv[1], raw_dp_path='raw', std_dp_path='clean', temp_std_dp_path='staging')"
     )
     assert subprocess.run([sys.executable, "-c", script, save(config())], cwd=lake).returncode == 9

@@ -15,8 +15,8 @@ import numpy as np
 import pyarrow as pa
 
 import lakelore
-from lakelore.engines import sharing
-from lakelore.engines.spark import counting
+from lakelore.engines.spark import engine as spark_engine
+from lakelore.engines.spark import shuffling
 from lakelore.engines.spark.session import own_session
 from lakelore.sources import splits
 from lakelore.sources.delta import snapshot
@@ -99,9 +99,9 @@ def on_spark(spark, lake, folder, bucket_options):
     found = {}
     with ExitStack() as patches:
         for patch in (
-            (counting, "PART_ENTRIES", 8000),
+            (shuffling, "PART_ENTRIES", 8000),
             (splits, "MOST_SPLIT_BYTES", 1),
-            (sharing, "SMALL_FOR_SPARK", 100_000),
+            (spark_engine, "SMALL_TABLE_BYTES", 100_000),
         ):
             patches.enter_context(mock.patch.object(*patch))
         found["results"] = results(lake, folder / "out", spark=spark)

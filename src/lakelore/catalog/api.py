@@ -1,11 +1,10 @@
 """`generate` and `publish`, as Python functions."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import partial
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 from msgspec.structs import replace
@@ -14,23 +13,29 @@ from lakelore.catalog.generation import Generation
 from lakelore.catalog.paths import doc_paths
 from lakelore.catalog.progress import Progress
 from lakelore.catalog.writer import CatalogWriter
-from lakelore.engines.workers import Workers
+from lakelore.config.settings import Settings
+from lakelore.config.settings_file import Config, load_settings
+from lakelore.engines.router import Router
+from lakelore.engines.spark.session import chosen_session
 from lakelore.errors import InputError
 from lakelore.facts.arguments import checked
-from lakelore.lineage.reading import lineage_reader
+from lakelore.lineage.reading import LineageReader
 from lakelore.model.documents import Catalog, CatalogEntry, Failure, ScanOptions, ValuesPolicy
+from lakelore.model.record import Json
+from lakelore.model.tracking import Lineage
 from lakelore.output.backend import Uri
 from lakelore.output.folder import OutputFolder
+from lakelore.privacy import log
+from lakelore.privacy.gate import Gate
 from lakelore.relations.declarations import read_declarations
-from lakelore.relations.search import DEFAULT_THRESHOLD, check_threshold
+from lakelore.relations.search import check_threshold
 from lakelore.render.terminal.catalog import catalog_report, catalog_summary
 from lakelore.render.terminal.text_report import Shown, TextReport
 from lakelore.sources.naming import NamedTable, listed_names, named, selected
 from lakelore.sources.resolve import find_tables
+from lakelore.sources.table import SparkSession
 from lakelore.storage.location import PathOrUri
 from lakelore.storage.locator import Locator
-
-DEFAULT_OUTPUT = "./datalake-docs"
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ class CatalogResult(Shown):
         """The page to open."""
         return self.output / "index.html"
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """The contents of `catalog.json`."""
         return self.catalog.to_dict()
 
@@ -67,72 +72,105 @@ class CatalogResult(Shown):
 
 
 def generate(
-    uris: PathOrUri | Iterable[PathOrUri],
-    output: PathOrUri = DEFAULT_OUTPUT,
+    uris: PathOrUri | Iterable[PathOrUri] | None = None,
+    output: PathOrUri | None = None,
     *,
-    sample_data_count: int = 0,
-    sample_data_exclude_tables: str | Iterable[str] = "",
-    history_limit: int = 100,
+    config: Config = None,
+    sample_data_count: int | None = None,
+    sample_data_exclude_tables: str | Iterable[str] | None = None,
+    history_limit: int | None = None,
     base_url: str | None = None,
-    include: str | Iterable[str] = (),
-    exclude: str | Iterable[str] = (),
-    timezone: str = "UTC",
-    values: ValuesPolicy = "safe",
+    include: str | Iterable[str] | None = None,
+    exclude: str | Iterable[str] | None = None,
+    timezone: str | None = None,
+    values: ValuesPolicy | None = None,
     sample_rows: int | None = None,
-    relations: bool = True,
+    relations: bool | None = None,
     keys: PathOrUri | None = None,
-    overlap_threshold: float = DEFAULT_THRESHOLD,
-    metadata_only: bool = False,
-    full: bool = False,
+    overlap_threshold: float | None = None,
+    metadata_only: bool | None = None,
+    full: bool | None = None,
     store: PathOrUri | None = None,
     memory: str | int | None = None,
     threads: int | None = None,
-    spark: Any = None,
+    spark: SparkSession | None = None,
     storage_options: Mapping[str, object] | None = None,
     progress: Progress | None = None,
 ) -> CatalogResult:
-    """Catalog every table under the roots `uris` into `output`, a folder or a bucket's URI.
+    """Catalogs every table under the roots `uris` into `output`, a folder or a bucket's URI.
 
+    An argument that is None comes from `lakelore.yaml` or the file `config`, and otherwise has its default.
     A table that cannot be read is listed in the result's `failures`. Bad arguments, a root that cannot be listed and
     an output that cannot be used raise a `LakeloreError` before anything is changed.
     """
-    options = checked(
-        ScanOptions(values, timezone, sample_data_count, history_limit, metadata_only, sample_rows, relations)
+    settings = load_settings(
+        config,
+        roots=uris,
+        output=output,
+        sample_data_count=sample_data_count,
+        sample_data_exclude_tables=sample_data_exclude_tables,
+        history_limit=history_limit,
+        base_url=base_url,
+        include=include,
+        exclude=exclude,
+        timezone=timezone,
+        values=values,
+        sample_rows=sample_rows,
+        relations=relations,
+        keys=keys,
+        overlap_threshold=overlap_threshold,
+        metadata_only=metadata_only,
+        full=full,
+        store=store,
+        memory=memory,
+        threads=threads,
+        storage_options=storage_options,
     )
-    check_threshold(overlap_threshold)
-    if keys is not None and not relations:
-        raise InputError("A key file has no effect without relations. Leave out one of the two.")
-    _check_base_url(base_url)
-    workers = Workers(threads, memory, spark)
-    progress = progress or Progress()
-    locator = Locator(storage_options)
-    folder, read_lineage = OutputFolder(output, locator), lineage_reader(store, locator, progress.warn)
-    sources, discovered = find_tables(uris, locator)
+    return generate_catalog(settings, progress or Progress(), spark)
+
+
+def generate_catalog(settings: Settings, progress: Progress, spark: SparkSession | None = None) -> CatalogResult:
+    """Without a session, it starts one if the settings ask for Spark."""
+    options = _scan_options(settings)
+    check_threshold(settings.overlap_threshold)
+    _check_base_url(settings.base_url)
+    locator = Locator(settings.storage_options)
+    folder, lineage = OutputFolder(settings.output, locator), LineageReader(settings.store, locator, progress.warn)
+    with Gate(settings.values).errors():
+        sources, discovered = find_tables(settings.roots, locator)
     found = named(discovered)
-    tables = selected(found, include, exclude)
+    log.debug(f"Found {len(found)} tables under {', '.join(sources)}")
+    tables = selected(found, settings.include, settings.exclude)
     if not tables:
         progress.warn(f"The globs leave none of the {len(found)} tables." if found else "No table was found.")
-    private = _private_names(sample_data_exclude_tables, found, progress)
+    private = _private_names(settings.sample_data_exclude_tables, found, progress)
     without_values = replace(options, values="none", sample_data_count=0)
 
     def options_for(table: NamedTable) -> ScanOptions:
-        return without_values if values == "none" or table.spellings & private else options
+        return options if Gate(options.values).shows_values and not table.spellings & private else without_values
 
-    policies = [(table.qualified_name, table.found.uri, options_for(table).values) for table in tables]
-    catalog, outcomes = Generation(
-        tables=tables,
-        doc_paths=doc_paths(found),
-        store=CatalogWriter(folder),
-        options_for=options_for,
-        sources=sources,
-        base_url=base_url.rstrip("/") if base_url else None,
-        full=full,
-        declarations=read_declarations(keys, found) if relations else None,
-        overlap_threshold=overlap_threshold,
-        read_lineage=partial(read_lineage, policies, values, ((each.qualified_name, each.found.uri) for each in found)),
-        workers=workers,
-        progress=progress,
-    ).execute()
+    def read_lineage() -> Lineage | None:
+        catalogued = ((table.qualified_name, table.found.uri, options_for(table).values) for table in tables)
+        return lineage.read(catalogued, options.values, ((each.qualified_name, each.found.uri) for each in found))
+
+    declarations = read_declarations(settings.keys, locator, found) if settings.relations else None
+    choice = (settings.engine, settings.spark_master, settings.spark_remote)
+    with (
+        chosen_session(*choice) if spark is None else nullcontext(spark) as session,
+        Router(settings.threads, settings.memory, session) as engine,
+    ):
+        catalog, outcomes = Generation(
+            tables=tables,
+            doc_paths=doc_paths(found),
+            writer=CatalogWriter(folder),
+            settings=settings,
+            options_for=options_for,
+            sources=sources,
+            declarations=declarations,
+            read_lineage=read_lineage,
+            engine=engine,
+            progress=progress,
+        ).execute()
     scanned, unchanged = (
         [outcome.result.fully_qualified_name for outcome in outcomes if outcome.status == status]
         for status in ("scanned", "unchanged")
@@ -141,11 +179,26 @@ def generate(
 
 
 def publish(
-    output: PathOrUri = DEFAULT_OUTPUT, *, storage_options: Mapping[str, object] | None = None
+    output: PathOrUri | None = None, *, storage_options: Mapping[str, object] | None = None, config: Config = None
 ) -> CatalogResult:
-    """Rebuild the pages of the catalog in `output` from its JSON. No table is read."""
-    store = CatalogWriter(OutputFolder(output, Locator(storage_options)))
-    return CatalogResult(store.rebuild(), store.folder.path)
+    """Rebuilds the pages of the catalog in `output` from its JSON. No table is read."""
+    settings = load_settings(config, output=output, storage_options=storage_options)
+    folder = OutputFolder(settings.output, Locator(settings.storage_options))
+    return CatalogResult(CatalogWriter(folder).rebuild(), folder.path)
+
+
+def _scan_options(settings: Settings) -> ScanOptions:
+    return checked(
+        ScanOptions(
+            values=settings.values,
+            timezone=settings.timezone,
+            sample_data_count=settings.sample_data_count,
+            history_limit=settings.history_limit,
+            metadata_only=settings.metadata_only,
+            sample_rows=settings.sample_rows,
+            relations=settings.relations,
+        )
+    )
 
 
 def _private_names(names: str | Iterable[str], tables: Sequence[NamedTable], progress: Progress) -> set[str]:

@@ -2,29 +2,35 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, as_completed, wait
+from concurrent.futures import FIRST_COMPLETED, as_completed, wait
 from copy import copy
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from lakelore.catalog.progress import Outcome, Progress
-from lakelore.catalog.scanning import scan_table, subject_of
+from lakelore.catalog.scheduler import Attempt, scheduled
 from lakelore.catalog.writer import CatalogWriter, entry_for, files_for
-from lakelore.engines.sharing import Sharing
-from lakelore.engines.workers import Workers
-from lakelore.errors import LakeloreError, OutputError, as_lakelore_error
-from lakelore.facts.document import brought_up_to_date
+from lakelore.config.settings import Settings
+from lakelore.engines.engine import Engine
+from lakelore.engines.router import Router
+from lakelore.engines.table_pool import TablePool
+from lakelore.errors import LakeloreError
+from lakelore.facts.document import brought_up_to_date, read_document
 from lakelore.model.documents import Catalog, CatalogEntry, Failure, Scan, ScanOptions, TableDoc
 from lakelore.model.keys import Relations
 from lakelore.model.record import iso_time
 from lakelore.model.tracking import Lineage
 from lakelore.monitoring.trend_record import TrendRecord
+from lakelore.privacy import log
+from lakelore.privacy.gate import Gate
 from lakelore.relations.declarations import Declarations
 from lakelore.relations.known_values import KnownValues
 from lakelore.relations.measuring import Measurer
+from lakelore.relations.profiled_table import ProfiledTable
 from lakelore.relations.search import find_relations
 from lakelore.sources.naming import NamedTable
 from lakelore.sources.table import Table
@@ -34,129 +40,119 @@ _HEAD_START_SECONDS = 0.3
 _CHECKPOINT_SECONDS = 2.0
 
 
+class _Documented(NamedTuple):
+    doc: TableDoc
+    was_scanned: bool
+    pinned: Table
+    """The version that the document describes, for the search for keys."""
+
+
 @dataclass
 class Generation:
     tables: Sequence[NamedTable]
     doc_paths: Mapping[str, str]
-    store: CatalogWriter
+    writer: CatalogWriter
+    settings: Settings
     options_for: Callable[[NamedTable], ScanOptions]
     sources: list[str]
-    base_url: str | None
-    full: bool
     declarations: Declarations | None
     """None when relations are not wanted."""
-    overlap_threshold: float
     read_lineage: Callable[[], Lineage | None]
-    workers: Workers
+    engine: Router
     progress: Progress
 
     def __post_init__(self) -> None:
-        self._known = KnownValues(self.workers)
-        self._sharing = Sharing(self.workers, self.tables)
-        self._pinned: dict[str, Table] = {}
+        self._known = KnownValues()
         self._now = datetime.now(UTC)
         self._outcomes: dict[str, Outcome] = {}
         self._docs: dict[str, TableDoc] = {}
+        self._pinned: dict[str, Table] = {}
         self._earlier: dict[str, CatalogEntry] = {}
 
     def execute(self) -> tuple[Catalog, list[Outcome]]:
-        folder = self.store.folder
-        files = files_for((self.doc_paths[table.qualified_name] for table in self.tables), bool(self.declarations))
-        # What is refused is refused before the lock, whose file would already be a change.
-        self.store.read_catalog()
+        folder, with_relations = self.writer.folder, self.declarations is not None
+        files = files_for((self.doc_paths[table.qualified_name] for table in self.tables), with_relations)
+        # Validate first: locking creates a file.
+        self.writer.read_catalog()
         folder.check(files)
-        if self.workers.cluster:
-            self.workers.cluster.check()
-        with self.workers, folder.locked():
+        self.engine.check_ready()
+        with folder.locked():
             folder.claim(files)
             policies = {table.qualified_name: self.options_for(table).values for table in self.tables}
-            keeper = TrendRecord(folder, policies, self.doc_paths, self._now, self.progress.warn)
-            earlier = self.store.read_catalog()
+            record = TrendRecord(folder, policies, self.doc_paths, self._now, self.progress.warn)
+            earlier = self.writer.read_catalog()
             self._earlier = {entry.doc_path: entry for entry in earlier.tables} if earlier else {}
-            self.store.write_catalog(self._catalog(complete=False))
+            self.writer.write_catalog(self._catalog(complete=False))
             self.progress.found(len(self.tables))
-            self._process_all()
+            self._document_all()
             catalog = self._catalog(complete=True)
             relations = self._relate(self.declarations) if self.declarations else None
-            trends = keeper.record(self._docs.values(), relations)
-            self.store.write_pages(catalog, self._docs, relations, trends, self.read_lineage())
-            self.store.write_catalog(catalog)
-            keeper.save()
-            # Last, when no index points at them any more.
-            folder.keep_only(files_for(self._docs, bool(self.declarations)))
+            trends = record.record(self._docs.values(), relations)
+            self.writer.write_pages(catalog, self._docs, relations, trends, self.read_lineage())
+            self.writer.write_catalog(catalog)
+            record.save()
+            # Old files go last, when no index points at them any more.
+            folder.keep_only(files_for(self._docs, with_relations))
         return catalog, [self._outcomes[table.qualified_name] for table in self.tables]
 
-    def _relate(self, declarations: Declarations) -> Relations:
-        docs = ((table, self._docs.get(self.doc_paths[table.qualified_name])) for table in self.tables)
-        measurer = Measurer(self.workers, self._known, None if self.full else self.store.read_key_measurements())
-        subjects = [subject_of(doc, self._pinned[table.qualified_name]) for table, doc in docs if doc]
-        relations = find_relations(subjects, declarations, self.overlap_threshold, measurer)
-        causes = {name: _explained(LakeloreError(cause), ScanOptions()) for name, cause in relations.unchecked.items()}
-        for name, cause in causes.items():
-            self.progress.warn(f"The keys of {name} were not checked: {cause}")
-        relations = replace(relations, unchecked=causes)
-        self.store.write_relations(relations, measurer.measurements)
-        return relations
+    def _document_all(self) -> None:
+        with scheduled(self.tables, self._document, self.engine, self._gate_for, self.progress.started) as futures:
+            # Setting up the site now would hold up the first scan, which needs the interpreter to get going.
+            wait(futures, _HEAD_START_SECONDS, FIRST_COMPLETED)
+            self.writer.prepare_site()
+            due = self._checkpoint()
+            for future in as_completed(futures):
+                self._keep(future.result())
+                if time.monotonic() > due:
+                    due = self._checkpoint()
 
-    def _process_all(self) -> None:
-        with ThreadPoolExecutor(self._sharing.tables_at_once, thread_name_prefix="lakelore-table") as pool:
-            futures = {pool.submit(self._read, table): table for table in self.tables}
-            try:
-                # Setting up the site now would hold up the first scan, which needs the interpreter to get going.
-                wait(futures, _HEAD_START_SECONDS, FIRST_COMPLETED)
-                self.store.prepare_site()
-                due = self._checkpoint()
-                for future in as_completed(futures):
-                    self._keep(futures[future], *future.result())
-                    if time.monotonic() > due:
-                        due = self._checkpoint()
-            except BaseException:
-                self.workers.stop()
-                raise
-            finally:
-                pool.shutdown(wait=False, cancel_futures=True)
-                self._sharing.close()
+    def _gate_for(self, table: NamedTable) -> Gate:
+        return Gate(self.options_for(table).values)
 
-    def _read(self, named: NamedTable) -> tuple[Outcome, TableDoc | None]:
-        started = time.monotonic()
-        options, path = self.options_for(named), self.doc_paths[named.qualified_name]
-        self.progress.started(named.qualified_name)
-        stored = self.store.read_doc(path)
-        try:
-            table = named.found.open()
-            scan = Scan(table.read_fingerprint(), options, __version__)
-            self._pinned[named.qualified_name] = copy(table)
-            wanted = (scan, table.uri, named.qualified_name)
-            if stored and not self.full and (stored.scan, stored.uri, stored.fully_qualified_name) == wanted:
-                doc = stored
-            else:
-                read = partial(scan_table, named.name, named.qualified_name, scan)
-                doc, known = self._sharing.read(table, read, reads_rows=not options.metadata_only)
-                self._known.absorb(known)
-        except (KeyboardInterrupt, SystemExit, OutputError):
-            raise
-        except BaseException as error:  # A panic in a Rust library is no `Exception`.
-            failure = Failure(named.qualified_name, named.found.uri, _explained(error, options))
-            return Outcome("failed", failure, time.monotonic() - started), None
-        current = brought_up_to_date(doc, datetime.now(UTC))
-        entry = entry_for(current, path)
-        return Outcome("unchanged" if doc is stored else "scanned", entry, time.monotonic() - started), current
+    def _document(self, named: NamedTable, table: Table, pool: TablePool) -> _Documented:
+        options, name = self.options_for(named), named.qualified_name
+        stored = None if self.settings.full else self.writer.read_doc(self.doc_paths[name])
+        scan, pinned = Scan(table.read_fingerprint(), options, __version__), copy(table)
+        if stored and (stored.scan, stored.uri, stored.fully_qualified_name) == (scan, table.uri, name):
+            log.debug(f"{name} has not changed, so its document is reused")
+            return _Documented(brought_up_to_date(stored, datetime.now(UTC)), False, pinned)
+        doc, known = pool.run(partial(_scan_table, named.name, name, scan), table, not options.metadata_only)
+        self._known.absorb(known, self.engine)
+        return _Documented(brought_up_to_date(doc, datetime.now(UTC)), True, pinned)
 
-    def _keep(self, table: NamedTable, outcome: Outcome, doc: TableDoc | None) -> None:
-        if doc and isinstance(outcome.result, CatalogEntry):
-            self.store.write_doc(outcome.result, doc)
-            if outcome.status == "scanned":
-                self.store.write_first_page(outcome.result, doc)
-            self._docs[outcome.result.doc_path] = doc
-        self._outcomes[table.qualified_name] = outcome
+    def _keep(self, attempt: Attempt[_Documented]) -> None:
+        name, gate = attempt.table.qualified_name, self._gate_for(attempt.table)
+        if isinstance(attempt.result, LakeloreError):
+            failure = gate.admit(Failure(name, attempt.table.found.uri, str(attempt.result)))
+            outcome = Outcome("failed", failure, attempt.seconds)
+        else:
+            doc, was_scanned, self._pinned[name] = attempt.result
+            entry = gate.admit(entry_for(doc, self.doc_paths[name]))
+            self.writer.write_doc(entry, doc)
+            if was_scanned:
+                self.writer.write_first_page(entry, doc)
+            self._docs[entry.doc_path] = doc
+            outcome = Outcome("scanned" if was_scanned else "unchanged", entry, attempt.seconds)
+        self._outcomes[name] = outcome
         self.progress.finished(outcome)
+
+    def _relate(self, declarations: Declarations) -> Relations:
+        names = (table.qualified_name for table in self.tables if table.qualified_name in self._pinned)
+        tables = [_profiled(self._docs[self.doc_paths[name]], self._pinned[name]) for name in names]
+        earlier = None if self.settings.full else self.writer.read_key_measurements()
+        measurer = Measurer(self.engine, self._known, earlier)
+        relations = find_relations(tables, declarations, self.settings.overlap_threshold, measurer)
+        for name, cause in relations.unchecked.items():
+            self.progress.warn(f"The keys of {name} were not checked: {cause}")
+        self.writer.write_relations(relations, Gate().admit(measurer.measurements))
+        return relations
 
     def _checkpoint(self) -> float:
         """Writes the catalog as it stands, and returns when the next is due: never so soon that it slows the run."""
         started = time.monotonic()
         catalog = self._catalog(complete=False)
-        self.store.write_catalog(catalog)
-        self.store.write_index(catalog)
+        self.writer.write_catalog(catalog)
+        self.writer.write_index(catalog)
         return time.monotonic() + max(_CHECKPOINT_SECONDS, 20 * (time.monotonic() - started))
 
     def _catalog(self, complete: bool) -> Catalog:
@@ -167,17 +163,41 @@ class Generation:
             else self._earlier.get(self.doc_paths[table.qualified_name])
             for table in self.tables
         ]
-        return Catalog(
+        catalog = Catalog(
             generated_at=iso_time(self._now),
             complete=complete,
             sources=self.sources,
-            base_url=self.base_url,
+            base_url=self.settings.base_url.rstrip("/") if self.settings.base_url else None,
             tables=[result for result in results if isinstance(result, CatalogEntry)],
             failures=[result for result in results if isinstance(result, Failure)],
         )
+        return Gate(self.settings.values).admit(catalog)
 
 
-def _explained(error: BaseException, options: ScanOptions) -> str:
-    from lakelore.privacy.masking import publishable_error
+def _scan_table(
+    name: str, qualified_name: str, scan: Scan, table: Table, engine: Engine
+) -> tuple[TableDoc, KnownValues]:
+    """Runs in whichever process the table has been given to."""
+    known = KnownValues()
+    observe = known.observer(qualified_name, engine) if scan.options.relations else None
+    doc = read_document(table, name, qualified_name, scan, engine, observe)
+    if scan.options.relations:
+        from lakelore.relations.primary import find_primary_key
 
-    return publishable_error(str(as_lakelore_error(error)), options.values)
+        key = find_primary_key(_profiled(doc, table), engine)
+        doc = replace(doc, found_primary_key=key and Gate(scan.options.values).admit(key))
+    return doc, known
+
+
+def _profiled(doc: TableDoc, table: Table) -> ProfiledTable:
+    return ProfiledTable(
+        name=doc.fully_qualified_name,
+        own_name=doc.name,
+        fingerprint=doc.scan.snapshot,
+        table=table,
+        columns=doc.columns,
+        profile=doc.table_profile,
+        found_key=doc.found_primary_key,
+        declared_key=doc.declared_primary_key,
+        declared_references=doc.declared_foreign_keys,
+    )

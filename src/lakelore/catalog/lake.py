@@ -2,33 +2,36 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from msgspec.structs import replace
 
-from lakelore.engines.sharing import Sharing
-from lakelore.engines.workers import Workers
-from lakelore.errors import SpillError, as_lakelore_error
+from lakelore.catalog.scheduler import scheduled
+from lakelore.config.settings import DEFAULT_OVERLAP_THRESHOLD
+from lakelore.engines.engine import Engine
+from lakelore.engines.router import Router
+from lakelore.engines.table_pool import TablePool
+from lakelore.errors import LakeloreError
 from lakelore.facts.arguments import checked
 from lakelore.facts.profiling import measure_table
 from lakelore.facts.table_profile import ProfileResult, profile_opened
 from lakelore.lazy import lazy
 from lakelore.model.documents import ScanOptions, ValuesPolicy
 from lakelore.model.keys import Relations
+from lakelore.model.record import Json
 from lakelore.model.schema import Column
-from lakelore.privacy.masking import publishable_error
+from lakelore.privacy.gate import Gate
 from lakelore.relations.declarations import read_declarations
 from lakelore.relations.known_values import KnownValues
 from lakelore.relations.measuring import Measurer
 from lakelore.relations.primary import find_primary_key
 from lakelore.relations.profiled_table import ProfiledTable, kind_of
 from lakelore.relations.reconciling import Detected, by_column, reconcile
-from lakelore.relations.search import DEFAULT_THRESHOLD, check_threshold, find_relations
+from lakelore.relations.search import check_threshold, find_relations
 from lakelore.render.exports.diagrams import dbml, mermaid
 from lakelore.render.terminal.relations import relations_report
 from lakelore.render.terminal.text_report import Shown, TextReport
@@ -36,10 +39,11 @@ from lakelore.sources.columns import columns_of
 from lakelore.sources.discovery import Found
 from lakelore.sources.naming import NamedTable, look_up, named, selected
 from lakelore.sources.resolve import find_tables
-from lakelore.sources.table import Table
+from lakelore.sources.table import SparkSession, Table
 from lakelore.storage.location import PathOrUri
 from lakelore.storage.locator import Locator
-from lakelore.storage.secrets import scrub
+
+T = TypeVar("T")
 
 SampleRows = int | Literal["default"] | None
 
@@ -50,7 +54,7 @@ class Profiles(dict[str, ProfileResult]):
     def __init__(self) -> None:
         self.failures: dict[str, str] = {}
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         return {name: result.to_dict() for name, result in self.items()}
 
     def show(self) -> None:
@@ -65,7 +69,7 @@ class RelationsResult(Shown):
     relations: Relations
     columns: Mapping[str, Sequence[Column]]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """What `relations.json` holds."""
         return self.relations.to_dict()
 
@@ -91,14 +95,14 @@ class Lake:
         timezone: str = "UTC",
         memory: str | int | None = None,
         threads: int | None = None,
-        spark: Any = None,
+        spark: SparkSession | None = None,
         storage_options: Mapping[str, object] | None = None,
     ) -> None:
         self.root, self.default_sample_rows = root, default_sample_rows
         self._options = checked(ScanOptions(values, timezone, sample_rows=default_sample_rows))
         self._storage_options = storage_options
-        self._workers = partial(Workers, threads, memory, spark)
-        self._workers()  # Checks the arguments.
+        self._engine = partial(Router, threads, memory, spark)
+        self._engine()  # Checks the arguments.
 
     def list_tables(self) -> list[str]:
         return [table.qualified_name for table in self._tables]
@@ -107,15 +111,19 @@ class Lake:
         """`sample_rows=None` measures every row."""
         options = self._options_with(sample_rows)
         table = look_up(table_name, self._tables)
-        with self._workers() as workers:
-            return _profile(options, table.name, table.qualified_name, table.found.open(), workers)
+        with self._engine() as engine:
+            (result,) = self._read_each([table], partial(_profile, options), engine, options).values()
+        if isinstance(result, LakeloreError):
+            raise result from None
+        return result
 
     def profile_all(self, sample_rows: SampleRows = "default") -> Profiles:
         """A table that cannot be read gets a warning and an entry in the result's `failures`."""
         options, profiles = self._options_with(sample_rows), Profiles()
-        with self._workers() as workers:
-            results, profiles.failures = _for_each(self._tables, partial(_profile, options), workers)
-        profiles.update(results)
+        with self._engine() as engine:
+            results = self._read_each(self._tables, partial(_profile, options), engine, options)
+        profiles.update(_successes(results))
+        profiles.failures = _failures(results)
         for name, cause in profiles.failures.items():
             warnings.warn(f"{name} was not profiled: {cause}", stacklevel=2)
         return profiles
@@ -123,7 +131,7 @@ class Lake:
     def find_relations(
         self,
         table_names: Iterable[str] | None = None,
-        overlap_threshold: float = DEFAULT_THRESHOLD,
+        overlap_threshold: float = DEFAULT_OVERLAP_THRESHOLD,
         sample_rows: SampleRows = "default",
         *,
         keys: PathOrUri | None = None,
@@ -135,27 +143,27 @@ class Lake:
         options = replace(self._options_with(sample_rows), values="safe")
         names = [table_names] if isinstance(table_names, str) else table_names
         tables = self._tables if names is None else list(dict.fromkeys(look_up(name, self._tables) for name in names))
-        declarations = read_declarations(keys, self._tables)
-        with self._workers() as workers:
-            known = KnownValues(workers)
+        declarations, known = read_declarations(keys, Locator(self._storage_options), self._tables), KnownValues()
 
-            def keep(result: tuple[ProfiledTable, KnownValues], table: Table) -> ProfiledTable:
-                known.absorb(result[1])
-                result[0].table = copy(table)
-                return result[0]
+        def read(named: NamedTable, table: Table, pool: TablePool) -> ProfiledTable:
+            profiled, values = pool.run(partial(_profile_keys, named.name, named.qualified_name, options), table)
+            known.absorb(values, engine)
+            profiled.table = copy(table)
+            return profiled
 
-            subjects, failures = _for_each(
-                selected(tables, include, exclude), partial(_read_subject, options), workers, keep
-            )
-            measurer = Measurer(workers, known)
-            measurer.failures |= {name: publishable_error(cause, "safe") for name, cause in failures.items()}
-            relations = find_relations(list(subjects.values()), declarations, overlap_threshold, measurer)
-        return RelationsResult(relations, {name: subject.columns for name, subject in subjects.items()})
+        with self._engine() as engine:
+            results = self._read_each(selected(tables, include, exclude), read, engine, options)
+            profiled, measurer = _successes(results), Measurer(engine, known)
+            measurer.failures |= _failures(results)
+            relations = find_relations(list(profiled.values()), declarations, overlap_threshold, measurer)
+        return RelationsResult(
+            relations, {name: list(map(Gate().admit, each.columns)) for name, each in profiled.items()}
+        )
 
     def detect_foreign_keys(
         self,
         table_names: Iterable[str] | None = None,
-        overlap_threshold: float = DEFAULT_THRESHOLD,
+        overlap_threshold: float = DEFAULT_OVERLAP_THRESHOLD,
         sample_rows: SampleRows = "default",
         full_scan: bool = False,
     ) -> Detected:
@@ -170,9 +178,21 @@ class Lake:
         """`{"foreign_keys", "overridden"}`. Each `(child_table, child_col, parent_table)` wins over a finding."""
         return reconcile(detected, declared)
 
+    @staticmethod
+    def _read_each(
+        tables: Sequence[NamedTable],
+        read: Callable[[NamedTable, Table, TablePool], T],
+        engine: Router,
+        options: ScanOptions,
+    ) -> dict[str, T | LakeloreError]:
+        with scheduled(tables, read, engine, lambda _: Gate(options.values)) as futures:
+            attempts = [future.result() for future in futures]
+        return {attempt.table.qualified_name: attempt.result for attempt in attempts}
+
     @lazy
     def _tables(self) -> list[NamedTable]:
-        return named(self._discover())
+        with Gate(self._options.values).errors():
+            return named(self._discover())
 
     def _discover(self) -> list[Found]:
         return find_tables(self.root, Locator(self._storage_options))[1]
@@ -201,7 +221,7 @@ class LakehouseProfiler(Lake):
         storage_options: Mapping[str, object] | None = None,
         memory: str | int | None = None,
         threads: int | None = None,
-        spark: Any = None,
+        spark: SparkSession | None = None,
         fabric_api: str = "https://api.fabric.microsoft.com",
         table_api: str = "https://onelake.table.fabric.microsoft.com",
     ) -> None:
@@ -223,55 +243,27 @@ class LakehouseProfiler(Lake):
         return self._lakehouse.discover()
 
 
-def _for_each(
-    tables: Sequence[NamedTable],
-    read: Callable[[str, str, Table, Workers], Any],
-    workers: Workers,
-    keep: Callable[[Any, Table], Any] = lambda result, _: result,
-) -> tuple[dict[str, Any], dict[str, str]]:
-    """By name: what was read, and why the others could not be."""
-    results, failures, sharing = {}, {}, Sharing(workers, tables)
-
-    def read_one(named_table: NamedTable) -> Any:
-        table = named_table.found.open()
-        return keep(sharing.read(table, partial(read, named_table.name, named_table.qualified_name)), table)
-
-    if workers.cluster:
-        workers.cluster.check()
-    with ThreadPoolExecutor(sharing.tables_at_once) as pool:
-        try:
-            for table, future in [(table, pool.submit(read_one, table)) for table in tables]:
-                if isinstance(error := future.exception(), SpillError):
-                    raise error
-                if error:
-                    failures[table.qualified_name] = scrub(str(as_lakelore_error(error)))
-                else:
-                    results[table.qualified_name] = future.result()
-        except BaseException:
-            workers.stop()
-            raise
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
-            sharing.close()
-    return results, failures
+def _successes(results: Mapping[str, T | LakeloreError]) -> dict[str, T]:
+    return {name: result for name, result in results.items() if not isinstance(result, LakeloreError)}
 
 
-def _profile(options: ScanOptions, _name: str, qualified_name: str, table: Table, workers: Workers) -> ProfileResult:
-    return profile_opened(table, qualified_name, options, workers)
+def _failures(results: Mapping[str, object]) -> dict[str, str]:
+    return {name: str(result) for name, result in results.items() if isinstance(result, LakeloreError)}
 
 
-def _read_subject(
-    options: ScanOptions, name: str, qualified_name: str, table: Table, workers: Workers
+def _profile(options: ScanOptions, named: NamedTable, table: Table, pool: TablePool) -> ProfileResult:
+    return pool.run(partial(profile_opened, named.name, named.qualified_name, options), table)
+
+
+def _profile_keys(
+    name: str, qualified_name: str, options: ScanOptions, table: Table, engine: Engine
 ) -> tuple[ProfiledTable, KnownValues]:
-    """Measures only the columns that could be keys."""
-    snapshot, known = table.read_snapshot(), KnownValues(workers)
-    columns = columns_of(snapshot)
-    wanted = [column for column in columns if kind_of(column)]
-    profile = measure_table(
-        table, name, wanted, options, workers, datetime.now(UTC), partial(known.offer, qualified_name)
-    )
+    """Measures only the columns that could be keys, in whichever process the table has been given to."""
+    snapshot, known = table.read_snapshot(), KnownValues()
+    columns, observe = columns_of(snapshot), known.observer(qualified_name, engine)
+    profile = measure_table(table, name, list(filter(kind_of, columns)), options, engine, datetime.now(UTC), observe)
     declared = (snapshot.primary_key, snapshot.foreign_keys)
-    subject = ProfiledTable(qualified_name, name, table.read_fingerprint(), table, columns, profile, None, *declared)
-    subject.found_key = find_primary_key(subject, workers)
-    del subject.table  # The caller has it, with its own credentials.
-    return subject, known
+    profiled = ProfiledTable(qualified_name, name, table.read_fingerprint(), table, columns, profile, None, *declared)
+    profiled.found_key = find_primary_key(profiled, engine)
+    del profiled.table  # The caller has it, with its own credentials.
+    return profiled, known

@@ -3,8 +3,8 @@ from typing import Any
 import click
 
 from lakelore.cli.options import (
-    engine_options,
     json_option,
+    on_chosen_engine,
     report,
     split_names,
     storage_option,
@@ -26,7 +26,7 @@ from lakelore.cli.options import (
 @timezone_option
 @storage_option
 @json_option
-@engine_options
+@on_chosen_engine
 def analyze_command(
     table: str,
     key: tuple[str, ...],
@@ -40,12 +40,13 @@ def analyze_command(
     from lakelore.facts.analysis import analyze
     from lakelore.render.terminal.facts import analysis_report
 
-    columns: dict[str, Any] = {
-        "key": [tuple(split_names(names)) for names in key] or None,
-        "timestamp": split_names(*timestamp) or None,
-        "compare": None if compare is None else tuple(split_names(compare)),
-    }
-    result = analyze(table, **columns, **options)
-    counts = [part.total_rows for part in (*result.keys, *result.timestamps)]  # type: ignore[attr-defined]
+    result = analyze(
+        table,
+        key=[tuple(split_names(names)) for names in key] or None,
+        timestamp=split_names(*timestamp) or None,
+        compare=None if compare is None else split_names(compare),
+        **options,
+    )
+    counts = [each.total_rows for each in result.keys] + [each.total_rows for each in result.timestamps]
     counts += [result.comparison.either_null] if result.comparison else []
     report(result, as_json, failed=not counts[0].available, text=analysis_report(result, show_days).text())

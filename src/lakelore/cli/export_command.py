@@ -1,6 +1,8 @@
+from typing import Any
+
 import click
 
-from lakelore.cli.options import json_option, report
+from lakelore.cli.options import config_options, json_option, report, storage_option
 
 
 @click.group("export")
@@ -9,11 +11,13 @@ def export_command() -> None:
 
 
 @export_command.command("dbt")
-@click.argument("catalog_dir")
+@click.argument("catalog_dir", required=False)
 @click.option("-o", "--output", required=True, metavar="FOLDER", help="A folder below your project's models.")
+@config_options
+@storage_option
 @json_option
-def dbt_command(catalog_dir: str, output: str, as_json: bool) -> None:
+def dbt_command(as_json: bool, **options: Any) -> None:
     """Write dbt sources and a staging model for each table of the catalog in CATALOG_DIR."""
     from lakelore.exports.dbt import export_dbt
 
-    report(export_dbt(catalog_dir, output), as_json)
+    report(export_dbt(**options), as_json)

@@ -1,8 +1,9 @@
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from lakelore.cli.options import (
+    config_options,
     engine_options,
     json_option,
     output_option,
@@ -10,16 +11,21 @@ from lakelore.cli.options import (
     report_catalog,
     sample_rows_option,
     selection_options,
+    settings_from,
     storage_option,
+    store_option,
     timezone_option,
     values_option,
 )
-from lakelore.cli.runs_command import store_option
+
+if TYPE_CHECKING:
+    from lakelore.config.settings_file import Config
 
 
 @click.command("generate")
-@click.argument("roots", nargs=-1, required=True, metavar="ROOT...")
+@click.argument("roots", nargs=-1, metavar="[ROOT]...")
 @output_option
+@config_options
 @selection_options
 @values_option
 @click.option("--sample-data-count", type=click.IntRange(0), default=0, metavar="N", help="Sample rows for each table.")
@@ -42,17 +48,23 @@ from lakelore.cli.runs_command import store_option
 @sample_rows_option
 @click.option("--relations/--no-relations", default=True, help="Find primary and foreign keys. On by default.")
 @relation_options
-@click.option("--metadata-only", is_flag=True, help="Read no data file: schema, size, history and stated row counts.")
-@click.option("--full", is_flag=True, help="Scan unchanged tables too.")
+@click.option(
+    "--metadata-only/--no-metadata-only", help="Read no data file: schema, size, history and stated row counts."
+)
+@click.option("--full/--no-full", help="Scan unchanged tables too.")
 @store_option
 @storage_option
 @json_option
 @engine_options
-def generate_command(roots: tuple[str, ...], as_json: bool, **options: Any) -> None:
-    """Catalog every table under each ROOT, a folder, a bucket's URI, uc://catalog or iceberg://catalog."""
-    from lakelore.catalog.api import generate
+def generate_command(config: "Config", as_json: bool, **options: object) -> None:
+    """Catalog every table under each ROOT, a folder, a bucket's URI, uc://catalog or iceberg://catalog.
+
+    The roots and every option may stand in lakelore.yaml instead. What is given here wins.
+    """
+    from lakelore.catalog.api import generate_catalog
     from lakelore.cli.progress import stderr_progress
 
+    settings = settings_from(config, options)
     with stderr_progress() as progress:
-        result = generate(roots, **options, progress=progress)
+        result = generate_catalog(settings, progress)
     report_catalog(result, as_json, failed=bool(result.failures))

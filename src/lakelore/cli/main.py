@@ -11,11 +11,13 @@ import click
 
 from lakelore.cli.analyze_command import analyze_command
 from lakelore.cli.check_command import check_command
+from lakelore.cli.debugging import add_debug_option
 from lakelore.cli.demo_command import demo_command
 from lakelore.cli.export_command import export_command
 from lakelore.cli.generate_command import generate_command
 from lakelore.cli.history_command import history_command
 from lakelore.cli.inspect_command import inspect_command
+from lakelore.cli.options import WANTS_JSON
 from lakelore.cli.profile_command import profile_command
 from lakelore.cli.publish_command import publish_command
 from lakelore.cli.relations_command import relations_command
@@ -34,12 +36,26 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
-        except LakeloreError as error:
-            click.echo("\n".join(map(printable, f"Error: {error}".split("\n"))), err=True)
-            sys.exit(error.exit_status)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             sys.exit(_INTERRUPTED)
+        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError, SystemExit):
+            raise  # Click handles these.
+        except BaseException as error:
+            sys.exit(_report_failure(error, as_json=ctx.meta.get(WANTS_JSON, False)))
+
+
+def _report_failure(error: BaseException, as_json: bool) -> int:
+    """Returns the exit status."""
+    from lakelore.model.record import to_json
+    from lakelore.privacy.gate import Gate
+
+    # An error about a table has passed the gate under that table's policy, and is not masked further.
+    known = Gate("all" if isinstance(error, LakeloreError) else "safe").error(error)
+    click.echo("\n".join(map(printable, f"Error: {known}".split("\n"))), err=True)
+    if as_json:
+        click.echo(to_json({"error": {"type": type(known).__name__, "message": str(known)}}), nl=False)
+    return known.exit_status
 
 
 @click.group(
@@ -64,6 +80,9 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="lakelore")
 def cli() -> None:
     """Find out what is in your lakehouse, with no cluster and no server."""
+
+
+add_debug_option(cli)
 
 
 def main() -> None:

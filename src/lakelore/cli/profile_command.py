@@ -3,8 +3,8 @@ from typing import Any
 import click
 
 from lakelore.cli.options import (
-    engine_options,
     json_option,
+    on_chosen_engine,
     report,
     sample_rows_option,
     split_names,
@@ -24,7 +24,7 @@ from lakelore.cli.options import (
 @timezone_option
 @storage_option
 @json_option
-@engine_options
+@on_chosen_engine
 def profile_command(table: str, columns: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Show exact statistics for each column of a TABLE."""
     from lakelore.facts.table_profile import profile

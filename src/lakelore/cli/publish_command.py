@@ -1,14 +1,15 @@
+from typing import Any
+
 import click
 
-from lakelore.cli.options import json_option, output_option, report_catalog, storage_option
+from lakelore.cli.options import catalog_options, json_option, report_catalog
 
 
 @click.command("publish")
-@output_option
-@storage_option
+@catalog_options
 @json_option
-def publish_command(output: str, storage_options: dict[str, str], as_json: bool) -> None:
-    """Rebuild a catalog's pages from its JSON, without reading any table."""
+def publish_command(as_json: bool, **options: Any) -> None:
+    """Rebuild the pages of the catalog in CATALOG_DIR from its JSON, without reading any table."""
     from lakelore.catalog.api import publish
 
-    report_catalog(publish(output, storage_options=storage_options), as_json)
+    report_catalog(publish(**options), as_json)

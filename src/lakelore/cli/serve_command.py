@@ -1,21 +1,24 @@
+from contextlib import suppress
+from typing import Any
+
 import click
 
-from lakelore.cli.options import output_option, storage_option
+from lakelore.cli.options import catalog_options
 
 
 @click.command("serve")
-@output_option
+@catalog_options
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes any free port.")
-@storage_option
-def serve_command(output: str, port: int, storage_options: dict[str, str]) -> None:
-    """Preview a catalog in the browser. Only this machine can reach it."""
-    from contextlib import suppress
-
+def serve_command(port: int, **options: Any) -> None:
+    """Preview the catalog in CATALOG_DIR in the browser. Only this machine can reach it."""
+    from lakelore.config.settings_file import load_settings
     from lakelore.output.folder import OutputFolder
     from lakelore.output.preview import PreviewServer
     from lakelore.storage.locator import Locator
 
-    with PreviewServer(OutputFolder(output, Locator(storage_options)), port) as server, suppress(KeyboardInterrupt):
+    settings = load_settings(**options)
+    folder = OutputFolder(settings.output, Locator(settings.storage_options))
+    with PreviewServer(folder, port) as server, suppress(KeyboardInterrupt):
         click.echo(server.url)
         click.echo("Press Ctrl-C to stop.", err=True)
         server.serve_forever()

@@ -2,12 +2,11 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
-from lakelore.cli.options import json_option, report, storage_option, values_option
-from lakelore.cli.runs_command import store_option
+from lakelore.cli.options import json_option, report, storage_option, store_option, values_option
 
 if TYPE_CHECKING:
     from lakelore.model.documents import ValuesPolicy
@@ -62,11 +61,12 @@ def _validate(
     config: str, source: str | None, config_type: str, engine: str, storage_options: dict[str, str], as_json: bool
 ) -> None:
     """Check CONFIG and its dependencies, without reading a row."""
+    from lakelore.engines.spark.session import chosen_session
     from lakelore.model.record import to_json
     from lakelore.render.wording.figures import printable
     from lakelore.standardize.api import validate_dependencies_for_standardization
 
-    with _session(engine) as spark:
+    with chosen_session(engine, None, None) as spark:
         verdict = validate_dependencies_for_standardization(
             spark, config, config_type, raw_dp_path=source, storage_options=storage_options
         )
@@ -106,6 +106,7 @@ def _run(
     as_json: bool,
 ) -> None:
     """Replace the target with the source, standardized by CONFIG, in one commit."""
+    from lakelore.engines.spark.session import chosen_session
     from lakelore.render.wording.figures import printable
     from lakelore.standardize.api import standardize
     from lakelore.standardize.config.file import read_config
@@ -117,7 +118,7 @@ def _run(
     locator, preview = Locator(storage_options), verbose or dry_run
     file = read_config(config, locator, config_type)
     request = Request(file, source, target, staging, dry_run, preview, values, store)
-    with _stoppable(), _session(engine) as spark:
+    with _stoppable(), chosen_session(engine, None, None) as spark:
         result = standardize(request, spark, locator)
     report(result, as_json, text=None if preview else printable(result.summary()))
 
@@ -130,14 +131,3 @@ def _stoppable() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, before)
-
-
-@contextmanager
-def _session(engine: str) -> Iterator[Any]:
-    from lakelore.engines.spark.session import own_session
-
-    if engine == "embedded":
-        yield None
-    else:
-        with own_session() as session:
-            yield session

@@ -1,65 +1,22 @@
-"""The JSON and YAML files that users write, and the limits on them."""
+"""Parses the JSON and YAML that users write, within limits, and names the slips that they make."""
 
 import json
 import re
-from collections.abc import Collection, Iterable, Mapping
-from difflib import get_close_matches
+from collections.abc import Iterable
 from itertools import count
-from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 from lakelore.errors import InputError
-from lakelore.storage.location import PathOrUri
+
+Plain: TypeAlias = "dict[str, Plain] | list[Plain] | str | bool | None"
 
 LARGEST_FILE = 4 << 20
 MOST_VALUES = 200_000
 DEEPEST = 20
-_PLAIN_SPACE = "A colon needs a plain space after it, not a no-break space or none."
+PLAIN_SPACE = "A colon needs a plain space after it, not a no-break space or none."
 
 
-def read_file(place: PathOrUri) -> Any:
-    """A local file: JSON by its name, and otherwise YAML. Raises `InputError`, which does not name the file."""
-    path = Path(place).expanduser()
-    try:
-        with path.open("rb") as file:
-            content = file.read(LARGEST_FILE + 1)
-    except OSError as error:
-        raise InputError(f"the file cannot be read: {error.strerror}.") from None
-    if len(content) > LARGEST_FILE:
-        raise InputError(f"the file is larger than {LARGEST_FILE >> 20} MiB.")
-    try:
-        data = parse(content, "json" if path.suffix.lower() == ".json" else "yaml")
-    except InputError as error:
-        raise InputError(f"the file cannot be parsed. {error}") from None
-    if data is None:
-        raise InputError("the file is empty.")
-    return data
-
-
-def expect(value: Any, kind: type, what: str) -> Any:
-    if not isinstance(value, kind):
-        is_squeezed = isinstance(value, str) and re.search(r":[^ ]", value)
-        hint = f" {_PLAIN_SPACE}" if is_squeezed else ""
-        raise InputError(f"expected {what}.{hint}")
-    return value
-
-
-def entries(mapping: Any, known: Mapping[str, str], ignored: Collection[str] = ()) -> dict[str, Any]:
-    """By the usual spelling of each key. `known` has every spelling in lower case and without underscores."""
-    usual = list(dict.fromkeys(known.values()))
-    found = {}
-    for key, value in expect(mapping, dict, f"a mapping with {', '.join(usual)}").items():
-        if (plain := re.sub(r"[\W_]", "", key).lower()) in known:
-            if known[plain] in found:
-                raise InputError(f"{known[plain]} stands twice, in two spellings. Keep one.")
-            found[known[plain]] = value
-        elif plain not in ignored:
-            near = get_close_matches(key.lower(), usual, n=1) or usual
-            raise InputError(f"{key} is not known. Did you mean {' or '.join(near)}?")
-    return found
-
-
-def parse(content: bytes, kind: str) -> Any:
+def parse(content: bytes, kind: str) -> Plain:
     """`kind` is json or yaml. A scalar is the text that was written, None, or in JSON a bool. Raises `InputError`."""
     if content.lstrip().startswith(b"```"):
         raise InputError("It starts with a Markdown fence. Remove the lines with ```.")
@@ -69,8 +26,8 @@ def parse(content: bytes, kind: str) -> Any:
         raise InputError(f"It is nested more than {DEEPEST} levels deep.") from None
 
 
-def _mapping(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    mapping: dict[str, Any] = {}
+def _mapping(pairs: Iterable[tuple[str, Plain]]) -> dict[str, Plain]:
+    mapping: dict[str, Plain] = {}
     for key, value in pairs:
         if key in mapping:
             raise InputError(f"The key {key} stands twice in one object. Keep one.")
@@ -78,9 +35,12 @@ def _mapping(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     return mapping
 
 
-def _load_json(content: bytes) -> Any:
+def _load_json(content: bytes) -> Plain:
     try:
-        return json.loads(content, object_pairs_hook=_mapping, parse_int=str, parse_float=str, parse_constant=str)
+        data: Plain = json.loads(
+            content, object_pairs_hook=_mapping, parse_int=str, parse_float=str, parse_constant=str
+        )
+        return data
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(f"Line {line} is not UTF-8. Save the file as UTF-8.") from None
@@ -101,13 +61,13 @@ def _load_json(content: bytes) -> Any:
         ) from None
 
 
-def _load_yaml(content: bytes) -> Any:
+def _load_yaml(content: bytes) -> Plain:
     """From the node tree, because YAML's own typing would turn NO into false and 010 into 8."""
     import yaml
 
     values = count()
 
-    def plain(node: yaml.Node, depth: int) -> Any:
+    def plain(node: yaml.Node, depth: int) -> Plain:
         if depth > DEEPEST:
             raise RecursionError
         if next(values) > MOST_VALUES:
@@ -134,7 +94,7 @@ def _load_yaml(content: bytes) -> Any:
         remedy = "Indent with spaces. Put text with quotes, colons, backticks or * in quotes, or in a block after |."
         if squeezed := re.search(b"[:-]\xc2\xa0", content):
             line = content.count(b"\n", 0, squeezed.start()) + 1
-            remedy = f"Line {line} has a no-break space. {_PLAIN_SPACE}"
+            remedy = f"Line {line} has a no-break space. {PLAIN_SPACE}"
         raise InputError(f"{place} is not YAML: {error.problem}. {remedy}") from None
     except yaml.YAMLError as error:
         raise InputError(f"It is not plain text in UTF-8: {' '.join(str(error).split())}. Save it as UTF-8.") from None

@@ -34,7 +34,9 @@ def build_demo(folder: str, progress: Progress) -> CatalogResult:
         retell(tracked, retold, ends, draft, Path(lake.path))
         _move_in(draft, lake)
         _move_in(retold, store)
-    return generate(lake.path, f"{folder}/catalog", sample_data_count=5, store=store.path, progress=progress)
+    return generate(
+        lake.path, f"{folder}/catalog", config=False, sample_data_count=5, store=store.path, progress=progress
+    )
 
 
 def _move_in(draft: Path, output: OutputFolder) -> None:

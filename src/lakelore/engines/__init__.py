@@ -1,1 +1,1 @@
-"""Turn a table's rows into value counts."""
+"""Turns a table's rows into value counts. `router.Router` is the way in."""

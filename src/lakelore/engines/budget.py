@@ -1,11 +1,13 @@
 """How much memory a run may use, and how it is shared out."""
 
+import os
 import re
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from lakelore.errors import InputError
+from lakelore.lazy import lazy
 
 LEAST_BYTES = 256_000_000
 # Python and the libraries, before any row is read.
@@ -15,9 +17,10 @@ SCAN_BYTES = 50_000_000
 LEAST_COUNTER_BYTES = 32_000_000
 
 _DEFAULT_SHARE = 0.6
-_TIDY_SHARE = 0.6
-_TIDY_SECONDS = 0.03
-_TIDY_BYTES = 16_000_000
+_MOST_SPARE_BYTES = 64 << 20
+_TRIM_SHARE = 0.6
+_TRIM_SECONDS = 0.03
+_TRIM_BYTES = 16_000_000
 _SIZE = re.compile(r"(\d+(?:\.\d*)?|\.\d+) *(?:([kmgt])(i?))?b?", re.IGNORECASE)
 _CONTROL_GROUPS = Path("/sys/fs/cgroup")
 _OWN_GROUPS = Path("/proc/self/cgroup")
@@ -26,6 +29,48 @@ _GROUP_FILES = (
     ("", "memory.max", "memory.current", "inactive_file"),
     ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
 )
+
+
+class MemoryBudget:
+    """Shared by all tables of a run, so that large tables together hold no more than one would."""
+
+    def __init__(self, threads: int | None = None, memory: str | int | None = None) -> None:
+        if threads is not None and (isinstance(threads, bool) or not isinstance(threads, int) or threads < 1):
+            raise InputError(f"threads must be a whole number, 1 or more, not {threads!r}.")
+        self.cores = threads or _usable_cores()
+        self._given = None if memory is None else parse_memory(memory)
+        self._reserved = PROCESS_BYTES
+
+    @lazy
+    def bytes(self) -> int:
+        return self._given or default_memory()
+
+    @property
+    def threads(self) -> int:
+        """Fewer than there are cores, where memory would not go round."""
+        return max(1, min(self.cores, (self.bytes - self._reserved) // (SCAN_BYTES + 2 * LEAST_COUNTER_BYTES)))
+
+    @property
+    def counter_bytes(self) -> int:
+        """What the counters of one thread may hold."""
+        return max((self.bytes - self._reserved) // self.threads - SCAN_BYTES, LEAST_COUNTER_BYTES)
+
+    @property
+    def spare_bytes(self) -> int:
+        """What a run may hold of finished counts, to spare itself a second scan."""
+        return min(_MOST_SPARE_BYTES, self.counter_bytes // 8)
+
+    def reserve_processes(self, wanted: int) -> int:
+        """Sets memory aside for up to so many helper processes, and returns for how many. One alone would not pay."""
+        each = PROCESS_BYTES + LEAST_COUNTER_BYTES
+        if wanted < 2 or (count := min(wanted, self.cores, (self.bytes - LEAST_BYTES) // each)) < 2:
+            return 0
+        self._reserved += count * each
+        return count
+
+    def affordable(self, tables: int) -> int:
+        """Returns how many of so many tables may be open at once. Small ones are counted outside the thread pool."""
+        return tables if self._given is None else max(1, min(tables, self._given // (3 * SCAN_BYTES)))
 
 
 def parse_memory(size: str | int) -> int:
@@ -50,10 +95,10 @@ class AllocatorTrimmer:
 
     def __init__(self, memory: int) -> None:
         self._looked_at = time.monotonic()
-        self._due = self._first_due = _TIDY_SHARE * memory
+        self._due = self._first_due = _TRIM_SHARE * memory
 
-    def tidy(self) -> None:
-        if time.monotonic() - self._looked_at < _TIDY_SECONDS:
+    def trim(self) -> None:
+        if time.monotonic() - self._looked_at < _TRIM_SECONDS:
             return
         import psutil
 
@@ -63,7 +108,11 @@ class AllocatorTrimmer:
 
             for pool in (pa.default_memory_pool(), pa.system_memory_pool()):  # The second is NumPy's too.
                 pool.release_unused()
-            self._due = max(self._first_due, process.memory_info().rss + _TIDY_BYTES)
+            self._due = max(self._first_due, process.memory_info().rss + _TRIM_BYTES)
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _left_in_containers() -> list[int]:

@@ -10,10 +10,12 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from queue import LifoQueue
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from lakelore.engines.process import tune_process
-from lakelore.errors import LakeloreError, TableError, as_lakelore_error
+from lakelore.engines.remote_calls import Call, Reply
+from lakelore.errors import TableError
+from lakelore.privacy import log
 
 T = TypeVar("T")
 _Process = subprocess.Popen[bytes]
@@ -39,7 +41,7 @@ class HelperProcesses:
 
     def call(self, function: Callable[..., T], *arguments: object) -> T:
         """Blocks until a helper has run the function. Arguments and result must survive pickling."""
-        request = pickle.dumps((function, arguments))
+        request = pickle.dumps(Call(function, arguments, log.is_enabled()))
         process = self._idle.get()
         try:
             process = process or self._start()
@@ -47,7 +49,7 @@ class HelperProcesses:
             assert process.stdout
             process.stdin.write(request)
             process.stdin.flush()
-            result, error = pickle.load(process.stdout)
+            reply: Reply[T] = pickle.load(process.stdout)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             status, process = process and process.wait(), None
             raise TableError(f"A helper process ended with status {status}.") from None
@@ -56,9 +58,7 @@ class HelperProcesses:
             raise
         finally:
             self._idle.put(process)
-        if error:
-            raise error
-        return result  # type: ignore[no-any-return]
+        return reply.unwrap()
 
     def _start(self) -> _Process:
         if self._closed:
@@ -77,12 +77,5 @@ def serve() -> None:
     os.dup2(2, 1)
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         while True:
-            pickle.dump(outcome_of(*pickle.load(sys.stdin.buffer)), replies)
+            pickle.dump(pickle.load(sys.stdin.buffer).run(), replies)
             replies.flush()
-
-
-def outcome_of(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, LakeloreError | None]:
-    try:
-        return function(*arguments), None
-    except BaseException as error:
-        return None, as_lakelore_error(error)

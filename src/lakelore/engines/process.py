@@ -12,3 +12,9 @@ def tune_process() -> None:
     sys.setswitchinterval(0.0001)
     # Nearly all objects are long-lived records or die young without cycles.
     gc.set_threshold(400_000)
+
+
+def limit_library_threads(threads: int | None) -> None:
+    """Polars reads this when it is imported."""
+    if threads:
+        os.environ["POLARS_MAX_THREADS"] = str(threads)

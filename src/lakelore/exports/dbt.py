@@ -2,11 +2,13 @@
 
 import hashlib
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
+from lakelore.config.settings_file import Config, load_settings
 from lakelore.model.documents import FORMAT_VERSION, Catalog, TableDoc
 from lakelore.model.record import Record, from_json, to_json
 from lakelore.monitoring.lateness import deadline_of
@@ -16,6 +18,7 @@ from lakelore.render.exports.dbt import Source, identifier, sources_yml, staging
 from lakelore.render.terminal.text_report import Block, Shown, TextReport
 from lakelore.sources.naming import numbered
 from lakelore.storage.location import PathOrUri
+from lakelore.storage.locator import Locator
 
 _SOURCES = "sources.yml"
 # dbt ignores this suffix.
@@ -43,11 +46,19 @@ class DbtExport(Record, Shown, frozen=True):
         )
 
 
-def export_dbt(catalog_dir: PathOrUri, output: PathOrUri) -> DbtExport:
-    """From a catalog's JSON. No table is read."""
-    store = CatalogReader(OutputFolder(catalog_dir))
-    tables, relations = _sources(*store.read_whole()), store.read_relations()
-    folder = OutputFolder(output)
+def export_dbt(
+    catalog_dir: PathOrUri | None,
+    output: PathOrUri,
+    *,
+    storage_options: Mapping[str, object] | None = None,
+    config: Config = None,
+) -> DbtExport:
+    """Reads the catalog's JSON, and no table. Without `catalog_dir`, it is the one that `generate` writes."""
+    settings = load_settings(config, output=catalog_dir, storage_options=storage_options)
+    locator = Locator(settings.storage_options)
+    catalog = CatalogReader(OutputFolder(settings.output, locator))
+    tables, relations = _sources(*catalog.read_whole()), catalog.read_relations()
+    folder = OutputFolder(output, locator)
     with folder.locked():
         stored = folder.read(_STATE)
         digests = {

@@ -1,32 +1,41 @@
 """`analyze`: the grain of keys, the cadence of time columns, and how two of those compare."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
-from typing import Any
+from dataclasses import dataclass
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
-from lakelore.engines.workers import Workers
+from lakelore.engines.analysis_measures import Cadence, KeyGrain, Order
+from lakelore.engines.engine import Engine
+from lakelore.engines.router import Router
 from lakelore.errors import InputError, LakeloreError, SpillError
 from lakelore.facts.arguments import checked, whole_number, zone_for
+from lakelore.facts.opening import TableArgument, opened_table
 from lakelore.model.documents import ScanOptions, ValuesPolicy
 from lakelore.model.fact import Fact
-from lakelore.model.reports import ColumnAnalysis, ComparisonAnalysis, KeyAnalysis, TimestampAnalysis, unmeasured
+from lakelore.model.reports import ColumnAnalysis, ComparisonAnalysis, KeyAnalysis, TimestampAnalysis
 from lakelore.model.schema import Column
-from lakelore.privacy.masking import publishable_error, publishable_errors
-from lakelore.privacy.personal_names import personal_reason
+from lakelore.privacy import log
 from lakelore.render.terminal.facts import analysis_report
 from lakelore.render.terminal.text_report import Shown, TextReport
 from lakelore.sources.columns import columns_of, pick_column
-from lakelore.sources.resolve import open_table
-from lakelore.sources.table import SessionTable, Snapshot, Table
-from lakelore.stats.grain import key_facts, time_facts
-from lakelore.stats.requests import Answers, Request
-from lakelore.storage.locator import Locator
+from lakelore.sources.table import Snapshot, SparkSession, Table
+from lakelore.stats.grain import comparison_analysis, key_analysis, timestamp_analysis
 
 Key = str | tuple[str, ...]
+_Parts = tuple[list[KeyAnalysis], list[TimestampAnalysis], ComparisonAnalysis | None]
 
 _MOST_DAYS = 36_600
-_TIME_VALUES = ("min_value", "max_value", "rows_per_day")
-_ORDER = ("second_after_first", "second_equal_first", "second_before_first", "either_null")
+
+
+@dataclass(frozen=True)
+class _Question:
+    keys: list[tuple[str, ...]]
+    times: list[Column]
+    pair: list[Column]
+    """Two columns to compare, or none."""
+    days: int
+    zone: str
 
 
 class AnalyzeResult(ColumnAnalysis, Shown, frozen=True):
@@ -38,69 +47,91 @@ class AnalyzeResult(ColumnAnalysis, Shown, frozen=True):
 
 
 def analyze(
-    table: Any,
+    table: TableArgument,
     *,
     key: Key | list[Key] | None = None,
     timestamp: str | list[str] | None = None,
-    compare: tuple[str, str] | None = None,
+    compare: Sequence[str] | None = None,
     days: int = 30,
-    spark: Any = None,
+    spark: SparkSession | None = None,
     values: ValuesPolicy = "safe",
     timezone: str | None = None,
     memory: str | int | None = None,
     threads: int | None = None,
     storage_options: Mapping[str, object] | None = None,
 ) -> AnalyzeResult:
-    """Facts about the columns that you name. A tuple in `key` is one composite key; a list holds several keys."""
+    """Reports on the columns that you name. A tuple in `key` is one composite key; a list holds several keys."""
     options = checked(ScanOptions(values, timezone or "UTC"))
     key_names, time_names = _check(key, timestamp, compare, days)
-    workers = Workers(threads, memory, spark)
-    with publishable_errors(values):
-        name, opened = open_table(table, Locator(storage_options), spark=spark)
-        snapshot = opened.read_snapshot()
-    columns = columns_of(snapshot)
-    keys = list(dict.fromkeys(_key(columns, names) for names in key_names))
-    times = list({column.name: column for column in (_time_column(columns, item) for item in time_names)}.values())
-    pair = [_time_column(columns, item) for item in compare or ()]
-    if pair and pair[0] is pair[1]:
-        raise InputError(f"compare takes two different columns, not {pair[0].name} twice.")
-
-    zone = zone_for(opened, timezone and options.timezone)
-    compared = (pair[0].name, pair[1].name) if pair else None
-    request = Request(keys, [column.name for column in times], compared, zone, datetime.now(UTC))
-    try:
-        found = _answers(opened, request, workers)
-    except (SpillError, InputError):
-        raise
-    except LakeloreError as error:
-        reason = publishable_error(str(error), values)
-        by_key = [unmeasured(KeyAnalysis, "exact", reason)] * len(keys)
-        by_time = [unmeasured(TimestampAnalysis, "exact", reason)] * len(times)
-        order = unmeasured(ComparisonAnalysis, "exact", reason)
-    else:
-        by_key = [key_facts(counts, found.rows) for counts in found.keys]
-        kinds = (snapshot.schema.field(column.name).type for column in times)
-        by_time = [time_facts(*item, found.rows, days, request) for item in zip(found.times, kinds, strict=True)]
-        counts = (*found.order, found.rows - sum(found.order)) if found.order else ()
-        order = {field: Fact(rows, "exact") for field, rows in zip(_ORDER, counts, strict=False)}
-    return AnalyzeResult(
+    with (
+        Router(threads, memory, spark) as engine,
+        opened_table(table, values, storage_options, spark) as (name, opened, gate),
+    ):
+        snapshot, zone = opened.read_snapshot(), zone_for(opened, timezone and options.timezone)
+        columns = columns_of(snapshot)
+        times = {column.name: column for column in (_time_column(columns, item) for item in time_names)}
+        pair = [_time_column(columns, item) for item in compare or ()]
+        if pair and pair[0] is pair[1]:
+            raise InputError(f"compare takes two different columns, not {pair[0].name} twice.")
+        keys = list(dict.fromkeys(_key(columns, names) for names in key_names))
+        question = _Question(keys, list(times.values()), pair, days, zone)
+        try:
+            by_key, by_time, comparison = _measured(question, opened, engine)
+        except (SpillError, InputError):
+            raise
+        except LakeloreError as error:
+            log.failure(error)
+            by_key, by_time, comparison = _unmeasured(question, str(error))
+    result = AnalyzeResult(
         table=name,
         time_zone=zone,
         primary_key=_primary_key(snapshot) if keys else None,
-        keys=tuple(KeyAnalysis(names, **facts) for names, facts in zip(keys, by_key, strict=True)),
-        timestamps=tuple(
-            TimestampAnalysis(
-                column.name, column.data_type_display, days, **facts | _withheld(column, name.table, values)
-            )
-            for column, facts in zip(times, by_time, strict=True)
-        ),
-        comparison=ComparisonAnalysis(*compared, pair[0].data_type_display, pair[1].data_type_display, **order)
-        if compared
-        else None,
+        keys=tuple(by_key),
+        timestamps=tuple(gate.cadence(each, times[each.column]) for each in by_time),
+        comparison=comparison,
+    )
+    return gate.admit(result)
+
+
+def _measured(question: _Question, table: Table, engine: Engine) -> _Parts:
+    field, now = table.read_snapshot().schema.field, datetime.now(ZoneInfo(question.zone))
+    grains = [KeyGrain(list(map(field, names))) for names in question.keys]
+    cadences = [Cadence(field(column.name), question.zone, now) for column in question.times]
+    orders = []
+    if question.pair:
+        first, second = question.pair
+        orders.append(Order(field(first.name), field(second.name), question.zone))
+    found = engine.count(table, [*grains, *cadences, *orders])
+    return (
+        [key_analysis(grain.columns, found[grain], found.rows) for grain in grains],
+        [
+            timestamp_analysis(column, cadence.type, found[cadence], found.rows, question.days, now)
+            for column, cadence in zip(question.times, cadences, strict=True)
+        ],
+        comparison_analysis(first, second, found[orders[0]], found.rows) if orders else None,
     )
 
 
-def _check(key: Any, timestamp: Any, compare: Any, days: int) -> tuple[list[Sequence[str]], list[str]]:
+def _unmeasured(question: _Question, reason: str) -> _Parts:
+    keys = [KeyAnalysis.unmeasured("exact", reason, columns=names) for names in question.keys]
+    times = [
+        TimestampAnalysis.unmeasured(
+            "exact", reason, column=column.name, data_type=column.data_type_display, days=question.days
+        )
+        for column in question.times
+    ]
+    if not question.pair:
+        return keys, times, None
+    first, second = question.pair
+    names = {"first_column": first.name, "second_column": second.name}
+    types = {"first_data_type": first.data_type_display, "second_data_type": second.data_type_display}
+    return keys, times, ComparisonAnalysis.unmeasured("exact", reason, **names, **types)
+
+
+def _check(
+    key: Key | list[Key] | None, timestamp: str | list[str] | None, compare: object, days: int
+) -> tuple[list[Sequence[str]], list[str]]:
+    """Returns the column names of each key, and those of the time columns."""
     if key is None and timestamp is None and compare is None:
         raise InputError("Name the columns to analyze: give a key, a timestamp or two columns to compare.")
     whole_number("days", days, 1)
@@ -113,7 +144,7 @@ def _check(key: Any, timestamp: Any, compare: Any, days: int) -> tuple[list[Sequ
         raise InputError("A key and a list of timestamps each need at least one column.")
     if compare is not None and not (isinstance(compare, tuple | list) and len(compare) == 2):
         raise InputError(f"compare takes two columns, not {compare!r}.")
-    return keys, times  # type: ignore[return-value]
+    return list(keys), times
 
 
 def _key(columns: Sequence[Column], names: Sequence[str]) -> tuple[str, ...]:
@@ -141,23 +172,7 @@ def _time_column(columns: Sequence[Column], name: str) -> Column:
     return column
 
 
-def _answers(table: Table, request: Request, workers: Workers) -> Answers:
-    if isinstance(table, SessionTable):
-        from lakelore.engines.spark import pushdown as spark_answers
-
-        return spark_answers.answer(table, request)
-    from lakelore.engines.answers import answer
-
-    with workers:
-        return answer(table, request, workers)
-
-
 def _primary_key(snapshot: Snapshot) -> Fact[tuple[str, ...]]:
     if reason := snapshot.gaps.get("primary_key"):
         return Fact.unavailable("metadata", reason)
     return Fact(tuple(snapshot.primary_key) or None, "metadata")
-
-
-def _withheld(column: Column, table_name: str, policy: ValuesPolicy) -> dict[str, Any]:
-    reason = None if policy == "all" else personal_reason([column], table_name)
-    return dict.fromkeys(_TIME_VALUES, Fact.unavailable("exact", f"Withheld: {reason}")) if reason else {}

@@ -4,40 +4,39 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from lakelore.engines.workers import Workers
+from lakelore.engines.engine import Engine
 from lakelore.facts.profiling import Observer, measure_table
 from lakelore.model.documents import Extension, Scan, TableDoc
 from lakelore.model.record import iso_time
 from lakelore.model.schema import column_paths
+from lakelore.privacy.gate import Gate
 from lakelore.sources.table import Table
 from lakelore.stats.freshness import freshness
 from lakelore.stats.periods import as_of
-from lakelore.storage.secrets import scrub
 
 
 def read_document(
-    table: Table, name: str, qualified_name: str, scan: Scan, workers: Workers, observe: Observer | None
+    table: Table, name: str, qualified_name: str, scan: Scan, engine: Engine, observe: Observer | None
 ) -> TableDoc:
     """Still needs `brought_up_to_date`."""
     # A run that finds nothing changed never gets here, and loads no engine.
     from lakelore.facts.samples import read_samples
-    from lakelore.privacy.masking import publishable_commits
     from lakelore.sources.columns import columns_of
 
     options, now = scan.options, datetime.now(UTC)
     commits = table.read_history(options.history_limit or None)
     snapshot = table.read_snapshot()
     columns = columns_of(snapshot)
-    profile = measure_table(table, name, columns, options, workers, now, observe)
-    commits = publishable_commits(commits, (chain[-1].name for chain in column_paths(columns)), options.values)
+    profile = measure_table(table, name, columns, options, engine, now, observe)
+    gate = Gate(options.values, name, [path[-1].name for path in column_paths(columns)])
     shown = 0 if snapshot.unreadable else options.sample_data_count
-    samples = read_samples(table, name, columns, profile.column_profile, shown, options.values)
-    return TableDoc(
+    samples = read_samples(table, columns, profile.column_profile, shown, gate)
+    doc = TableDoc(
         name=name,
         fully_qualified_name=qualified_name,
         uri=table.uri,
         updated_at=iso_time(now),
-        description=snapshot.description and scrub(snapshot.description),
+        description=snapshot.description,
         format=table.format,
         version=table.version,
         size_bytes=snapshot.size_bytes,
@@ -56,13 +55,15 @@ def read_document(
         freshness=None,
         scan=scan,
     )
+    return gate.admit(doc)
 
 
 def brought_up_to_date(doc: TableDoc, now: datetime) -> TableDoc:
     """With all that depends on the clock: ages, and the day and month in progress."""
     profiles = [as_of(profile, now, doc.scan.options.timezone) for profile in doc.table_profile.column_profile]
+    fresh = freshness(doc.commits, now)
     return replace(
         doc,
         table_profile=replace(doc.table_profile, column_profile=profiles),
-        freshness=freshness(doc.commits, now),
+        freshness=fresh and Gate().admit(fresh),
     )

@@ -3,16 +3,17 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from lakelore.engines.workers import Workers
+from lakelore.engines.engine import Engine
 from lakelore.model.documents import ScanOptions
 from lakelore.model.record import iso_time
 from lakelore.model.schema import Column, FieldPath, column_paths, path_of
 from lakelore.model.statistics import ColumnProfile, TableProfile
-from lakelore.privacy.personal_names import personal_reason
+from lakelore.privacy.gate import Gate
 from lakelore.sources.table import Table
 from lakelore.stats.periods import with_repeats_marked
 
@@ -29,57 +30,57 @@ def measure_table(
     name: str,
     columns: Sequence[Column],
     options: ScanOptions,
-    workers: Workers,
+    engine: Engine,
     now: datetime,
     observe: Observer | None = None,
 ) -> TableProfile:
-    """Under the values policy. Calendars still need `periods.as_of`. `observe` sees each column's counts."""
-    chains = {path_of(chain): chain for chain in column_paths(columns)}
-    timestamp = iso_time(now)
-    blanks = {path: ColumnProfile(label, path, timestamp) for path, label in _labels(list(chains)).items()}
-    snapshot = table.read_snapshot()
+    """Returns statistics that have passed the gate. Their calendars still need `periods.as_of`.
+
+    `name` is the table's own, without its folders. `observe` is shown each column's counts.
+    """
+    gate, snapshot, timestamp = Gate(options.values, name), table.read_snapshot(), iso_time(now)
+    paths = {path_of(path): path for path in column_paths(columns)}
+    blanks = [ColumnProfile(label, path, timestamp) for path, label in _labels(list(paths)).items()]
     if reason := snapshot.unreadable or (_NOT_READ if options.metadata_only else None):
         stated = snapshot.stated_rows()
+        is_explained = stated.available or snapshot.unreadable
         return TableProfile(
             timestamp=timestamp,
             row_count=stated.value,
             row_count_source=stated.source,
             column_count=len(columns),
-            unavailable=reason
-            if stated.available or snapshot.unreadable
-            else f"{reason} Rows are unknown: {stated.reason}.",
-            column_profile=[
-                replace(blank, unavailable=reason, personal=bool(personal_reason(chains[path], name)))
-                for path, blank in blanks.items()
-            ],
+            unavailable=reason if is_explained else f"{reason} Rows are unknown: {stated.reason}.",
+            column_profile=[gate.profile(replace(blank, unavailable=reason), paths[blank.path]) for blank in blanks],
         )
 
-    from lakelore.engines.local.engine import count_columns
-    from lakelore.privacy.personal_counts import publishable_summary
+    # A run that reads no rows never gets here, and loads no engine.
+    from lakelore.engines.chunks import leaves_of
+    from lakelore.engines.measures import ColumnValues
     from lakelore.sources.sampling import sampled
+    from lakelore.stats.summary import summarize
 
     part, total = sampled(table, options.sample_rows) if options.sample_rows else (table, None)
-    cluster, names = workers.cluster_for(part), [column.name for column in columns]
-    observe = observe if part is table and not cluster else None
+    observe = observe if part is table else None
 
-    def summarize(path: FieldPath, counts: "ValueCounts") -> ColumnProfile:
+    def profile_of(blank: ColumnProfile, path: Sequence[Column], counts: "ValueCounts") -> ColumnProfile:
         if observe:
-            observe(path, counts)
-        return publishable_summary(blanks[path], counts, chains[path], name, options.values, options.timezone)
+            observe(blank.path, counts)
+        least_rows = gate.least_rows(counts.rows - counts.nulls)
+        return gate.profile(summarize(blank, counts, options.timezone, least_rows), path, counts)
 
-    if cluster:
-        from lakelore.engines.spark import measures
-
-        rows, profiles = measures.count_columns(cluster, part, names, summarize)
-    else:
-        rows, profiles = count_columns(part, names, workers, summarize)
+    types = dict(leaf for column in columns for leaf in leaves_of(snapshot.schema.field(column.name)))
+    measures = [
+        ColumnValues(blank.path, types[blank.path]).summarized_by(partial(profile_of, blank, paths[blank.path]))
+        for blank in blanks
+    ]
+    found = engine.count(part, measures)
     return TableProfile(
         timestamp=timestamp,
-        row_count=rows if part is table else total,
-        sampled_rows=None if part is table else rows,
+        row_count=found.rows if part is table else total,
+        sampled_rows=None if part is table else found.rows,
         row_count_source="exact",
         column_count=len(columns),
-        column_profile=with_repeats_marked([profiles[path] for path in blanks]),
+        column_profile=with_repeats_marked([found[measure] for measure in measures]),
     )
 
 

@@ -1,66 +1,46 @@
 """A table's first rows, as JSON values, under the values policy."""
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import msgspec
 import pyarrow as pa
 
-from lakelore.model.documents import ValuesPolicy
 from lakelore.model.schema import Column
 from lakelore.model.statistics import ColumnProfile, SampleData
-from lakelore.privacy.personal_names import personal_reason
-from lakelore.privacy.personal_values import MASK, kind_in, mask_personal
+from lakelore.privacy.gate import Gate
+from lakelore.privacy.personal_values import MASK
 from lakelore.sources.table import Table
 from lakelore.stats.values import is_bytes, is_countable, is_text, writer
 
 
 def read_samples(
-    table: Table,
-    name: str,
-    columns: Sequence[Column],
-    profiles: Sequence[ColumnProfile],
-    count: int,
-    policy: ValuesPolicy,
+    table: Table, columns: Sequence[Column], profiles: Sequence[ColumnProfile], count: int, gate: Gate
 ) -> SampleData | None:
-    if not count or policy == "none":
+    if not count or not gate.shows_values:
         return None
-    personal = set()
-    if policy == "safe":
-        personal = {profile.path[0] for profile in profiles if profile.personal}
-        personal |= {chain[0].name for chain in _chains(columns) if personal_reason(chain, name)}
-    shown = [column for column in columns if column.name not in personal]
-    cells = _Cells(masked=policy == "safe")
-    rows: list[list[Any]] = []
-    for batch in table.scan([column.name for column in shown]) if shown else ():
+    shown, cells = gate.sample_columns(columns, profiles), _Cells(gate)
+    names = [column.name for column in shown]
+    rows: list[list[object]] = []
+    for batch in table.scan(names) if shown else ():
         head = batch.slice(0, count - len(rows))
-        rows += map(
-            list, zip(*([cells.of(value, column) for value in head[column.name]] for column in shown), strict=True)
-        )
+        by_column = ([cells.of(value, column) for value in head[column.name]] for column in shown)
+        rows += map(list, zip(*by_column, strict=True))
         if len(rows) == count:
             break
-    withheld = [column.name for column in columns if column.name in personal]
-    return SampleData([column.name for column in shown], rows, withheld)
-
-
-def _chains(columns: Sequence[Column], parents: tuple[Column, ...] = ()) -> Iterator[tuple[Column, ...]]:
-    """Also into lists and maps, whose fields have no profile that could have marked them."""
-    for column in columns:
-        yield (*parents, column)
-        yield from _chains(column.children or (), (*parents, column))
+    return gate.admit(SampleData(names, rows, [column.name for column in columns if column.name not in names]))
 
 
 class _Cells:
-    def __init__(self, masked: bool) -> None:
-        self._masked = masked
+    def __init__(self, gate: Gate) -> None:
+        self._gate = gate
 
-    def of(self, value: pa.Scalar, column: Column) -> str | int | float | bool | None:
+    def of(self, value: pa.Scalar, column: Column) -> object:
         """Lists, maps and structs become JSON text."""
         plain = self._plain(value, column)
         return msgspec.json.encode(plain).decode() if isinstance(plain, list | dict) else plain
 
-    def _plain(self, value: pa.Scalar, column: Column) -> Any:
+    def _plain(self, value: pa.Scalar, column: Column) -> object:
         if isinstance(value, pa.DictionaryScalar) and value.is_valid:
             value = value.value
         kind, children = value.type, column.children or ()
@@ -76,9 +56,7 @@ class _Cells:
             return dict(self._entry(entry[0], entry[1], children) for entry in value.values)
         if is_text(kind) or is_bytes(kind):
             data = value.as_buffer().to_pybytes()
-            if self._masked and is_bytes(kind) and kind_in(data):
-                return MASK
-            return mask_personal(writer(kind)(data)) if self._masked else writer(kind)(data)
+            return MASK if is_bytes(kind) and self._gate.hides_bytes(data) else self._gate.text(writer(kind)(data))
         if not is_countable(kind):
             return str(value.as_py())
         if pa.types.is_temporal(kind):
@@ -88,9 +66,6 @@ class _Cells:
             return f"{plain:f}"
         return plain if math.isfinite(plain) else None
 
-    def _entry(self, key: pa.Scalar, item: pa.Scalar, children: Sequence[Column]) -> tuple[str, Any]:
-        """A map's key names its value as a column's name would."""
+    def _entry(self, key: pa.Scalar, item: pa.Scalar, children: Sequence[Column]) -> tuple[str, object]:
         name = str(self.of(key, children[0]))
-        if self._masked and personal_reason([msgspec.structs.replace(children[1], name=name)], ""):
-            return name, MASK
-        return name, self._plain(item, children[1])
+        return name, MASK if self._gate.hides_entry(name, children[1]) else self._plain(item, children[1])

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from lakelore.model.documents import ValuesPolicy
 from lakelore.model.record import iso_time
 from lakelore.model.tracking import Contents, Dataset, Edge, Job, Lineage, Operation
-from lakelore.tracking.policy import is_looser, publishable_contents, publishable_message, publishable_name
+from lakelore.privacy.gate import Gate
 from lakelore.tracking.reading import Events, operation_of, runs_of
 
 MOST_JOBS, MOST_OUTSIDE_DATASETS, MOST_EDGES = 500, 1000, 10_000
@@ -29,14 +29,15 @@ class LakeTable(NamedTuple):
 def lineage_of(events: Events, table_of: Callable[[str], LakeTable | None], values: ValuesPolicy) -> Lineage:
     """`table_of` finds the catalog's table that a dataset is, or lies in."""
     tables: dict[str, LakeTable] = {}
+    gate = Gate(values)
 
     def shown(dataset: str) -> str:
         if table := table_of(dataset):
             return tables.setdefault(table.name, table).name
-        return publishable_name(dataset, values)
+        return gate.path(dataset)
 
-    def policy_for(dataset: str) -> ValuesPolicy:
-        return tables[dataset].values if dataset in tables else values
+    def gate_for(dataset: str) -> Gate:
+        return Gate(tables[dataset].values) if dataset in tables else gate
 
     names = {dataset: shown(dataset) for dataset in events.operations["dataset"].unique()}
     operations = events.operations.with_columns(pl.col("dataset").replace(names))
@@ -59,14 +60,16 @@ def lineage_of(events: Events, table_of: Callable[[str], LakeTable | None], valu
             return None
         sources = (replace(each, source_dataset=shown(each.source_dataset)) for each in contents[id].column_lineage)
         found = replace(contents[id], column_lineage=[each for each in sources if each.source_dataset in with_columns])
-        return publishable_contents(found, policy_for(dataset))
+        return gate_for(dataset).readmit(found, found.values)
 
-    def recent(of: str, count: int) -> pl.DataFrame:
-        return _publishable(operations.filter(pl.int_range(pl.len()).reverse().over(of) < count), policy_for)
+    def recent(rows: pl.DataFrame, by: str, count: int) -> list[Operation]:
+        """Returns the last few operations for each value of the column `by`, oldest first."""
+        last = rows.filter(pl.int_range(pl.len()).reverse().over(by) < count).iter_rows(named=True)
+        return [gate_for(row["dataset"]).readmit(operation_of(row), row["values_policy"]) for row in last]
 
     by_dataset: dict[str, list[Operation]] = defaultdict(list)
-    for row in recent("dataset", _OPERATIONS_OF_DATASET).reverse().iter_rows(named=True):
-        by_dataset[row["dataset"]].append(operation_of(row))
+    for operation in reversed(recent(operations, "dataset", _OPERATIONS_OF_DATASET)):
+        by_dataset[operation.dataset].append(operation)
     reading, writing = operations.filter(type="read"), operations.filter(pl.col("type") != "read")
     readers, writers = (_grouped(part, "dataset", "job") for part in (reading, writing))
     counts = dict(operations.group_by("dataset").len().iter_rows())
@@ -87,19 +90,12 @@ def lineage_of(events: Events, table_of: Callable[[str], LakeTable | None], valu
 
     latest = runs.filter(pl.int_range(pl.len()).over("job") < _RUNS_OF_JOB)
     # An error that ended a run may quote any table that it touched.
-    private = operations.filter(pl.col("dataset").is_in([name for name in kept if policy_for(name) == "none"]))
-    hushed = set(private["run_id"].unique())
-    errors = [
-        _message(error, logged, "none" if id in hushed else values)
-        for id, error, logged in latest.select("run_id", "error", "values_policy").iter_rows()
-    ]
+    private = operations.filter(pl.col("dataset").is_in([name for name in kept if not gate_for(name).shows_values]))
+    private_runs = set(private["run_id"].unique())
     by_job = defaultdict(list)
-    last_ones = operations.join(latest, "run_id", "semi", maintain_order="left")
-    last_ones = last_ones.filter(pl.int_range(pl.len()).reverse().over("run_id") < _OPERATIONS_OF_RUN)
-    for run in runs_of(
-        latest.with_columns(error=pl.Series(errors, dtype=pl.String)), _publishable(last_ones, policy_for)
-    ):
-        by_job[run.name].append(run)
+    last_ones = recent(operations.join(latest, "run_id", "semi", maintain_order="left"), "run_id", _OPERATIONS_OF_RUN)
+    for run, logged in zip(runs_of(latest, last_ones), latest["values_policy"], strict=True):
+        by_job[run.name].append((Gate("none") if run.id in private_runs else gate).readmit(run, logged))
     reads, writes = (_grouped(part, "job", "dataset") for part in (reading, writing))
     totals = runs.group_by("job").agg(pl.len(), (pl.col("status") == "failed").sum()).sort("job")
     jobs = [
@@ -108,7 +104,7 @@ def lineage_of(events: Events, table_of: Callable[[str], LakeTable | None], valu
     ]
 
     edges = _edges(done)
-    return Lineage(
+    lineage = Lineage(
         jobs=jobs,
         datasets=datasets,
         edges=[
@@ -119,6 +115,7 @@ def lineage_of(events: Events, table_of: Callable[[str], LakeTable | None], valu
         omitted_datasets=len(all_datasets) - len(datasets),
         omitted_edges=max(0, len(edges) - MOST_EDGES),
     )
+    return gate.admit(lineage)
 
 
 def _latest_ids(operations: pl.DataFrame) -> dict[str, str]:
@@ -127,19 +124,6 @@ def _latest_ids(operations: pl.DataFrame) -> dict[str, str]:
 
 def _grouped(operations: pl.DataFrame, key: str, value: str) -> dict[str, list[str]]:
     return defaultdict(list, operations.group_by(key).agg(pl.col(value).unique().sort()).iter_rows())
-
-
-def _message(error: str | None, logged: ValuesPolicy, policy: ValuesPolicy) -> str | None:
-    return publishable_message(error, policy) if error and is_looser(logged, policy) else error
-
-
-def _publishable(operations: pl.DataFrame, policy_for: Callable[[str], ValuesPolicy]) -> pl.DataFrame:
-    paths, errors = [], []
-    for dataset, path, error, logged in operations.select("dataset", "path", "error", "values_policy").iter_rows():
-        policy = policy_for(dataset)
-        paths.append(publishable_name(path, policy) if is_looser(logged, policy) else path)
-        errors.append(_message(error, logged, policy))
-    return operations.with_columns(path=pl.Series(paths, dtype=pl.String), error=pl.Series(errors, dtype=pl.String))
 
 
 def _edges(done: pl.DataFrame) -> pl.DataFrame:

@@ -1,10 +1,11 @@
 """Joins what pipelines tracked to the catalog's tables."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from lakelore.model.documents import ValuesPolicy
 from lakelore.model.tracking import Lineage
+from lakelore.storage.dataset_names import dataset_name
 from lakelore.storage.location import PathOrUri
 from lakelore.storage.locator import Locator
 from lakelore.tracking.store import DamagedStoreError, Store, find_store
@@ -12,41 +13,41 @@ from lakelore.tracking.store import DamagedStoreError, Store, find_store
 if TYPE_CHECKING:
     from lakelore.lineage.graph import LakeTable
 
-T = TypeVar("T")
+Catalogued = Iterable[tuple[str, str, ValuesPolicy]]
+"""Each table's fully qualified name, URI and values policy."""
+Discovered = Iterable[tuple[str, str]]
+"""The name and URI of every table, also of those that were left out of the catalog."""
 
 
-def lineage_reader(
-    place: PathOrUri | None, locator: Locator, warn: Callable[[str], None]
-) -> Callable[..., Lineage | None]:
-    """`read_lineage` for this store. One that is newer or out of reach is refused now; a damaged one only warns."""
+class LineageReader:
+    """A store that is newer or out of reach is refused when this is made. A damaged one only warns."""
 
-    def unless_damaged(read: Callable[[], T]) -> T | None:
+    def __init__(self, path: PathOrUri | None, locator: Locator, warn: Callable[[str], None]) -> None:
+        self._warn, self._store = warn, None
         try:
-            return read()
+            self._store = find_store(path, locator)
         except DamagedStoreError as error:
-            warn(f"The catalog has no runs or lineage. {error}")
+            self._report(error)
+        if path and not self._store:
+            warn(f"No runs were found in {locator.locate(path).uri}.")
+
+    def read(self, tables: Catalogued, values: ValuesPolicy, discovered: Discovered) -> Lineage | None:
+        try:
+            return read_lineage(self._store, tables, values, discovered)
+        except DamagedStoreError as error:
+            self._report(error)
             return None
 
-    store = unless_damaged(lambda: find_store(place, locator))
-    if place and not store:
-        warn(f"No runs were found in {locator.locate(place).uri}.")
-    return lambda *arguments: unless_damaged(lambda: read_lineage(store, *arguments))
+    def _report(self, error: DamagedStoreError) -> None:
+        self._warn(f"The catalog has no runs or lineage. {error}")
 
 
 def read_lineage(
-    store: Store | None,
-    tables: Iterable[tuple[str, str, ValuesPolicy]],
-    values: ValuesPolicy,
-    discovered: Iterable[tuple[str, str]] = (),
+    store: Store | None, tables: Catalogued, values: ValuesPolicy, discovered: Discovered = ()
 ) -> Lineage | None:
-    """`tables` are each table's fully qualified name, URI and values policy.
-
-    `discovered` has the name and URI of every table, also of those that were left out of the catalog.
-    """
     if store is None:
         return None
     from lakelore.lineage.graph import LakeTable, lineage_of
-    from lakelore.storage.dataset_names import dataset_name
     from lakelore.tracking.reading import Events
 
     known = {name: LakeTable(uri, uri, "none", is_catalogued=False) for name, uri in discovered}

@@ -11,6 +11,7 @@ from lakelore.model.statistics import SampleData, TableProfile
 FORMAT_VERSION = 1
 
 ValuesPolicy = Literal["safe", "all", "none"]
+DEFAULT_POLICY: ValuesPolicy = "safe"
 
 
 class ScanOptions(Record, frozen=True):

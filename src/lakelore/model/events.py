@@ -11,6 +11,8 @@ from lakelore.model.tracking import OperationType
 if TYPE_CHECKING:
     import pyarrow as pa
 
+EventKind = Literal["run_started", "run_ended", "operation"]
+
 # Each column, with its type as Delta spells it.
 COLUMNS = {
     **dict.fromkeys(("id", "event", "run_id", "job", "parent_id", "parent_job"), "string"),
@@ -25,7 +27,7 @@ COLUMNS = {
 
 class Event(msgspec.Struct, frozen=True, kw_only=True):
     id: str
-    event: Literal["run_started", "run_ended", "operation"]
+    event: EventKind
     run_id: str
     job: str
     parent_id: str | None = None

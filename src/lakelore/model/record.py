@@ -3,11 +3,14 @@
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import msgspec
 
 T = TypeVar("T")
+
+Json: TypeAlias = dict[str, Any]
+"""A JSON object, whose shape only its reader knows."""
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -15,9 +18,9 @@ _ENCODER = msgspec.json.Encoder(decimal_format="number")
 
 
 class Record(msgspec.Struct, frozen=True, rename="camel"):
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """The record's JSON as Python data. A number that a float cannot hold is a `Decimal`."""
-        return from_json(_ENCODER.encode(self), dict[str, Any])
+        return from_json(_ENCODER.encode(self), Json)
 
 
 def to_json(value: object) -> bytes:

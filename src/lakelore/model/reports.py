@@ -2,23 +2,31 @@
 
 import json
 from datetime import date, datetime
-from typing import Any
+from typing import Self, get_origin
 
 import msgspec
 
 from lakelore.model.fact import Fact, Source
-from lakelore.model.record import Record
+from lakelore.model.record import Json, Record
 
 # Text, for a time outside the years 1 to 9999.
 Moment = datetime | date | str
+# A partition's value, as JSON can hold it.
+Label = int | str | None
 
 
 class Report(Record, frozen=True, rename="lower"):
     """Its JSON keys are its attributes' names."""
 
-    def to_dict(self) -> dict[str, Any]:
+    @classmethod
+    def unmeasured(cls, source: Source, reason: str, /, **known: object) -> Self:
+        """Makes a report in which every fact but the known ones is unavailable, for this reason."""
+        facts = (field.name for field in msgspec.structs.fields(cls) if get_origin(field.type) is Fact)
+        return cls(**dict.fromkeys(facts, Fact.unavailable(source, reason)) | known)
+
+    def to_dict(self) -> Json:
         plain = msgspec.to_builtins(self, builtin_types=(datetime,))
-        result: dict[str, Any] = json.loads(json.dumps(plain, default=datetime.isoformat))
+        result: Json = json.loads(json.dumps(plain, default=datetime.isoformat))
         return result
 
 
@@ -51,7 +59,7 @@ class FileSizes(Report, frozen=True):
 
 
 class Partition(Report, frozen=True):
-    values: dict[str, Any]
+    values: dict[str, Label]
     files: int
     rows: int
     size_bytes: int
@@ -190,11 +198,3 @@ class HistoryAnalysis(Report, frozen=True, kw_only=True):
     operations: Fact[dict[str, int]]
     row_stats: Fact[tuple[RowStats, ...]]
     notes: tuple[str, ...]
-
-
-def unmeasured(kind: type[Report], source: Source, reason: str) -> dict[str, Any]:
-    """Every fact of a report, as unavailable. What can be measured is then laid over these."""
-    names = (
-        name for name, annotation in kind.__annotations__.items() if getattr(annotation, "__origin__", None) is Fact
-    )
-    return dict.fromkeys(names, Fact.unavailable(source, reason))

@@ -22,13 +22,12 @@ class Column(Record, frozen=True):
     children: "tuple[Column, ...] | None" = None
 
 
-def column_paths(columns: Iterable[Column], parents: tuple[Column, ...] = ()) -> Iterator[tuple[Column, ...]]:
-    """Each column and each field of its structs, parents first, as the chain of columns that leads to it."""
+def column_paths(columns: Iterable[Column], into_collections: bool = False) -> Iterator[tuple[Column, ...]]:
+    """Yields each column and each field of its structs, parents first, as the columns that lead to it."""
     for column in columns:
-        chain = (*parents, column)
-        yield chain
-        if column.data_type == "STRUCT":
-            yield from column_paths(column.children or (), chain)
+        yield (column,)
+        if column.children and (into_collections or column.data_type == "STRUCT"):
+            yield from ((column, *path) for path in column_paths(column.children, into_collections))
 
 
 def path_of(chain: Iterable[Column]) -> FieldPath:

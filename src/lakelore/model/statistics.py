@@ -10,6 +10,8 @@ from lakelore.model.schema import FieldPath
 Value = Any
 Grain = Literal["monthly", "daily", "sub-daily"]
 
+TOP_VALUES = 10
+
 
 class TopValue(Record, frozen=True):
     value: Value
@@ -111,5 +113,5 @@ class TableProfile(Record, frozen=True, kw_only=True):
 
 class SampleData(Record, frozen=True):
     columns: list[str]
-    rows: list[list[Any]]
+    rows: list[list[Value]]
     withheld_columns: list[str]

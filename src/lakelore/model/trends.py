@@ -1,9 +1,11 @@
 """How each table's figures moved from run to run: the contents of `trends.json`."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Annotated, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from lakelore.model.documents import FORMAT_VERSION
 from lakelore.model.record import Record, from_millis, iso_time
@@ -15,7 +17,6 @@ ChangeKind = Literal[
 ]
 SCHEMA_CHANGES = ("column_added", "column_dropped", "column_retyped")
 KEY_CHANGES = ("primary_key", "foreign_key")
-VALUE_CHANGES = ("median", "share")
 HOUR_MILLIS = 3_600_000
 
 
@@ -111,6 +112,12 @@ class TableTrend(Record, frozen=True, omit_defaults=True):
         """The middle of each, in seconds since 1970, oldest first."""
         last, bits = (self.points[-1].written_millis or 0) // HOUR_MILLIS, f"{int(self.hours, 16):b}"
         return [(last - len(bits) + at + 1.5) * 3600 for at, bit in enumerate(bits) if bit == "1"]
+
+    def changes_where(self, keep: Callable[[Change], bool]) -> tuple[ChangeSet, ...]:
+        """Leaves out the sets in which no change is kept."""
+        return tuple(
+            replace(each, changes=kept) for each in self.changes if (kept := tuple(filter(keep, each.changes)))
+        )
 
     def null_counts(self, column: str) -> list[tuple[Point, int]]:
         pairs = zip(reversed(self.points), reversed(self.columns[column].nulls), strict=False)

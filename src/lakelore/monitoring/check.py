@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from fnmatch import fnmatchcase
 
+from lakelore.config import units
+from lakelore.config.settings_file import Config, load_settings
 from lakelore.errors import InputError
 from lakelore.model.checks import CheckReport, Finding, Thresholds
 from lakelore.model.documents import TableDoc
@@ -12,10 +14,11 @@ from lakelore.model.keys import links_by_table
 from lakelore.model.tracking import Run
 from lakelore.model.trends import TableTrend
 from lakelore.monitoring.findings import brief, run_findings, table_findings
-from lakelore.monitoring.thresholds import Expectations, read_thresholds, seconds_of
+from lakelore.monitoring.thresholds import Expectations, read_thresholds
 from lakelore.monitoring.trend_record import is_left_out
 from lakelore.output.catalog_files import CatalogReader, read_trends
 from lakelore.output.folder import OutputFolder
+from lakelore.privacy.gate import Gate
 from lakelore.render.terminal.check import check_report
 from lakelore.render.terminal.text_report import Shown, TextReport
 from lakelore.render.wording.figures import duration, moment
@@ -25,7 +28,6 @@ from lakelore.storage.secrets import scrub
 from lakelore.tracking.store import find_store
 
 _OLD_CATALOG = timedelta(days=1)
-_LONGEST_LOOK_BACK = timedelta(days=3650).total_seconds()
 
 
 class CheckResult(CheckReport, Shown, frozen=True):
@@ -34,20 +36,26 @@ class CheckResult(CheckReport, Shown, frozen=True):
 
 
 def check(
-    output: PathOrUri,
+    output: PathOrUri | None = None,
     *,
     thresholds: PathOrUri | None = None,
-    since: str | None = None,
+    since: str | datetime | timedelta | None = None,
     store: PathOrUri | None = None,
     storage_options: Mapping[str, object] | None = None,
+    config: Config = None,
 ) -> CheckResult:
-    """`since`, a length of time, adds what earlier runs of `generate` found in that time to what the last one did."""
-    now, look_back = datetime.now(UTC), timedelta(seconds=min(seconds_of(since), _LONGEST_LOOK_BACK) if since else 0)
-    locator = Locator(storage_options)
-    files = CatalogReader(OutputFolder(output, locator))
+    """Reports what the last `generate` found, and with `since` also what the earlier ones from then on did.
+
+    An argument that is None comes from `lakelore.yaml` or the file `config`.
+    """
+    now = datetime.now(UTC)
+    start = units.moment(since, now) if since else now
+    settings = load_settings(config, output=output, thresholds=thresholds, store=store, storage_options=storage_options)
+    locator = Locator(settings.storage_options)
+    files = CatalogReader(OutputFolder(settings.output, locator))
     catalog, by_path = files.read_whole()
     generated = datetime.fromisoformat(catalog.generated_at)
-    start = min(generated, now - look_back)
+    start = min(generated, start)
     findings: list[Finding] = []
     if not catalog.complete:
         findings.append(Finding("catalog", f"The generate of {moment(catalog.generated_at)} has not finished."))
@@ -56,9 +64,9 @@ def check(
     gone = {name: trend.gone_at for name, trend in trends.items() if trend.gone_at and not is_left_out(name)}
     failures = {failure.fully_qualified_name: failure.error for failure in catalog.failures}
     known: dict[str, TableDoc | None] = {**dict.fromkeys([*gone, *failures]), **docs}
-    expected = (
-        read_thresholds(thresholds, known, _dropped_columns(trends)) if thresholds is not None else Expectations()
-    )
+    expected = Expectations()
+    if settings.thresholds is not None:
+        expected = read_thresholds(settings.thresholds, locator, known, _dropped_columns(trends))
     relations = files.read_relations()
     links, unchecked = links_by_table(relations), relations.unchecked if relations else {}
 
@@ -77,7 +85,7 @@ def check(
         findings += [finding for finding in findings_of(name, limits) if finding.kind not in limits.ignore]
     runs = [
         run
-        for run in _latest_runs(store, locator)
+        for run in _latest_runs(settings.store, locator)
         if not any(run.name == glob or fnmatchcase(run.name.lower(), glob.lower()) for glob in expected.ignored_jobs)
     ]
     findings += run_findings(runs, now, start)
@@ -86,13 +94,14 @@ def check(
         notes.append(
             f"The catalog is {duration((now - generated).total_seconds())} old. Run `lakelore generate` first."
         )
-    return CheckResult(
+    result = CheckResult(
         generated_at=catalog.generated_at,
         tables=len(docs) + len(failures),
         jobs=len(runs),
         findings=findings,
         notes=notes,
     )
+    return Gate().admit(result)
 
 
 def _dropped_columns(trends: Mapping[str, TableTrend]) -> Callable[[str], set[str]]:

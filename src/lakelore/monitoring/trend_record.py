@@ -12,9 +12,10 @@ from lakelore.model.keys import Relations
 from lakelore.model.record import iso_time
 from lakelore.model.trends import TableTrend, Trends
 from lakelore.monitoring.key_changes import KeyChanges
-from lakelore.monitoring.trending import advanced, with_changes, without_values
+from lakelore.monitoring.trending import advanced, with_changes
 from lakelore.output.catalog_files import TRENDS, read_trends
 from lakelore.output.folder import OutputFolder
+from lakelore.privacy.gate import Gate
 
 _LEFT_OUT = "/"
 _KEPT_WHEN_GONE = timedelta(days=30)
@@ -46,7 +47,8 @@ class TrendRecord:
         names = {_digest(name): name for name in found} if any(not each.columns for each in allowed.values()) else {}
         allowed = {names[key] if names.get(key) in policies else key: trend for key, trend in allowed.items()}
         for name, trend in allowed.items():
-            allowed[name] = without_values(trend) if policies.get(name, "none") == "none" else trend
+            if not (gate := Gate(policies.get(name, "none"))).shows_values:
+                allowed[name] = gate.trend(trend)
         if allowed != stored:
             self._write(allowed)
         self._tables = {}
@@ -74,7 +76,7 @@ class TrendRecord:
             self._write(self._tables)
 
     def _write(self, tables: dict[str, TableTrend]) -> None:
-        self._folder.write(TRENDS, msgspec.json.encode(Trends(tables=tables)))
+        self._folder.write(TRENDS, msgspec.json.encode(Gate().admit(Trends(tables=tables))))
         self._stored = dict(tables)
 
 

@@ -1,7 +1,7 @@
 """Adds a table's document to its trend, and finds what changed."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import TypeVar, get_args
 
@@ -13,7 +13,6 @@ from lakelore.model.schema import Column, column_paths
 from lakelore.model.statistics import ColumnProfile
 from lakelore.model.trends import (
     HOUR_MILLIS,
-    VALUE_CHANGES,
     Basis,
     Change,
     ChangeKind,
@@ -22,7 +21,7 @@ from lakelore.model.trends import (
     Point,
     TableTrend,
 )
-from lakelore.privacy.rarity import least_count
+from lakelore.privacy.gate import Gate
 
 T = TypeVar("T")
 
@@ -47,12 +46,14 @@ def basis_of(doc: TableDoc) -> Basis:
 
 def advanced(trend: TableTrend | None, doc: TableDoc, now: datetime) -> tuple[TableTrend, list[Change]]:
     """The trend with the document as its last point, and how that differs from what came before."""
-    basis, with_values = basis_of(doc), doc.scan.options.values != "none"
+    gate = Gate(doc.scan.options.values)
+    basis, with_values = basis_of(doc), gate.shows_values
+    personal = {profile.name for profile in doc.table_profile.column_profile if profile.personal}
     is_same_state = trend is not None and trend.snapshot == doc.scan.snapshot
     if trend and is_same_state:
         is_closer_look = basis == "exact" and (trend.points[-1].basis != "exact" or with_values > trend.has_values)
         if trend.columns and not is_closer_look:
-            return _without_personal(trend, doc), []
+            return gate.trend(trend, personal), []
         point = replace(trend.points[-1], rows=doc.table_profile.row_count, basis=basis)
     else:
         point = _point(doc, now, trend.points[-1] if trend else None)
@@ -63,15 +64,16 @@ def advanced(trend: TableTrend | None, doc: TableDoc, now: datetime) -> tuple[Ta
     for chain, profile in zip(column_paths(doc.columns), doc.table_profile.column_profile, strict=True):
         kind = _type_of(chain[-1])
         old = earlier.get(profile.name) or ColumnTrend(kind)
-        columns[profile.name] = _column(old, kind, kept, chain[-1], profile, basis == "exact", with_values)
+        columns[profile.name] = _column(old, kind, kept, chain[-1], profile, basis == "exact")
     hours = _hours(doc, point, trend)
     if not trend:
-        return TableTrend(doc.scan.snapshot, (point,), columns, has_values=with_values, hours=hours), []
+        first = TableTrend(doc.scan.snapshot, (point,), columns, has_values=with_values, hours=hours)
+        return gate.trend(first, personal), []
     points = (*trend.points[kept], point)[-MOST_POINTS:]
     newer = replace(
         trend, snapshot=doc.scan.snapshot, points=points, columns=columns, has_values=with_values, hours=hours
     )
-    newer = _without_personal(newer, doc)
+    newer = gate.trend(newer, personal)
     return newer, [*_schema_changes(trend, newer), *_row_changes(trend, point), *_column_changes(trend, newer, doc)]
 
 
@@ -81,43 +83,11 @@ def with_changes(trend: TableTrend, changes: Sequence[Change], now: datetime, si
     ordered = sorted(changes, key=lambda change: _GRAVITY.index(change.kind))
     sets = [ChangeSet(iso_time(now), since, tuple(ordered[:MOST_CHANGES]), max(0, len(ordered) - MOST_CHANGES))]
     room = MOST_CHANGES
-    for older in _filtered(trend.changes, lambda change: change.kind != "rows")[: MOST_CHANGE_SETS - 1]:
+    for older in trend.changes_where(lambda change: change.kind != "rows")[: MOST_CHANGE_SETS - 1]:
         if (room := room - len(older.changes)) < 0:
             break
         sets.append(older)
     return replace(trend, changes=tuple(sets))
-
-
-def without_values(trend: TableTrend) -> TableTrend:
-    if not trend.has_values:
-        return trend
-    return replace(
-        trend,
-        columns={name: ColumnTrend(column.type, column.nulls) for name, column in trend.columns.items()},
-        changes=_filtered(trend.changes, lambda change: change.kind not in VALUE_CHANGES),
-        has_values=False,
-    )
-
-
-def _without_personal(trend: TableTrend, doc: TableDoc) -> TableTrend:
-    """Also without the changes that tell of a dropped column's values, or of a text that is no longer common."""
-    columns = trend.columns
-    if personal := [item.name for item in doc.table_profile.column_profile if item.personal and item.name in columns]:
-        columns = columns | {name: ColumnTrend(columns[name].type, columns[name].nulls) for name in personal}
-
-    def may_stay(change: Change) -> bool:
-        if change.kind not in VALUE_CHANGES:
-            return True
-        column = columns.get(change.columns[0])
-        return bool(
-            column and (column.quartiles if change.kind == "median" else change.subject in (column.shares or ()))
-        )
-
-    return replace(trend, columns=columns, changes=_filtered(trend.changes, may_stay))
-
-
-def _filtered(sets: Sequence[ChangeSet], keep: Callable[[Change], bool]) -> tuple[ChangeSet, ...]:
-    return tuple(replace(each, changes=changes) for each in sets if (changes := tuple(filter(keep, each.changes))))
 
 
 def millis_of(moment: datetime | str) -> int:
@@ -148,11 +118,9 @@ def _type_of(column: Column) -> str:
 
 
 def _column(
-    old: ColumnTrend, kind: str, kept: slice, column: Column, profile: ColumnProfile, exact: bool, with_values: bool
+    old: ColumnTrend, kind: str, kept: slice, column: Column, profile: ColumnProfile, exact: bool
 ) -> ColumnTrend:
     nulls = _extended(old.nulls[kept], profile.null_count if exact else None)
-    if not with_values or profile.personal:
-        return ColumnTrend(kind, nulls)
     if not exact:
         return ColumnTrend(kind, nulls, _extended(old.medians[kept], None), old.quartiles, old.shares)
     quartiles = None
@@ -171,7 +139,7 @@ def _shares(profile: ColumnProfile) -> dict[str, float] | None:
     values = profile.values_count or 0
     if values < _FEWEST_VALUES:
         return None
-    least = least_count(values)
+    least = Gate("safe").least_rows(values)
     common = [top for top in (profile.top_values or ())[:_MOST_SHARES] if top.count >= least]
     texts = ((top.value if isinstance(top.value, str) else str(top.value).lower(), top.count) for top in common)
     shares = {text: float(f"{rows / values:.6g}") for text, rows in texts}

@@ -1,136 +1,88 @@
-"""The values policy for what is not a column: commit parameters, commit messages and error messages."""
+"""Masks values and credentials within errors, paths and tags. The gate decides which mask applies."""
 
+import os
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Collection, Mapping
 
-import msgspec
-from msgspec.structs import replace
-
-from lakelore.errors import StorageError, TableError
-from lakelore.model.commits import Commit
-from lakelore.model.documents import ValuesPolicy
-from lakelore.privacy.personal_values import mask_personal
+from lakelore.privacy.personal_names import personal_reason, text_column
+from lakelore.privacy.personal_values import MASK, mask_personal
+from lakelore.storage.dataset_names import split_name
 from lakelore.storage.secrets import HIDDEN, is_secret_name, scrub
 
-# Parameters that describe the operation. Any other may quote rows, so its literals are masked.
-_HARMLESS = frozenset(
-    """mode partitionby partitionedby clusterby zorderby outputmode queryid epochid batchid auto ismanaged
-    statsonload version timestamp targetsize retentioncheckenabled defaultretentionmillis specifiedretentionmillis
-    status numfiles collectstats sourceformat sourceversion source location actiontype description comment name type
-    instant action snapshotid
-    oldcolumnpath newcolumnpath column columns protocol newprotocol ifexists applypurge isfull""".split()  # noqa: SIM905
-)
-_SETTINGS = ("properties", "metadata")
-_SQL_WORDS = frozenset(
-    """and or not in is null like rlike ilike between cast as case when then else end exists distinct from
-    isnull isnotnull coalesce lower upper trim length concat substring startswith endswith contains abs year month
-    to_date date_trunc current_date current_timestamp
-    interval date timestamp string int bigint double decimal""".split()  # noqa: SIM905
-)
-_ALIASES = ("source", "target", "src", "tgt", "dst", "old", "new", "updates")
-# Spark writes text literals without quotes, so what stays is listed and all else is masked.
-_TOKEN = re.compile(
-    r"""(?P<literal>'(?:[^'\\]|\\.|'')*')
-      | (?P<quote>["`])(?P<quoted>.*?)(?P=quote)
-      | (?P<attribute>\w+)\#\d+L?(?![^\s(),=<>!\[\].])
-      | (?P<bare>[^\s(),=<>!\[\]]+)""",
-    re.VERBOSE | re.DOTALL,
-)
+_LONGEST_ERROR = 500
 _PARTITION_FOLDER = re.compile(r"(?<=/)([^/=\s]+)=[^/]*(?=/)")
 # How Arrow and delta-rs quote a value that does not fit its type.
 _UNFIT_VALUE = re.compile(
     r"""(?is)\b((?:parse|cast|convert)(?: \w+){0,2}:? )(['"]).*\2(?= (?:as|to|into|with) )|\b(value )-?\d[\d.e+-]*"""
 )
+_QUOTED = re.compile(r"""(?<!\w)b?(['"`])(.*?)(?:\1(?!\w)|$)|(?<=\)=)(\()(.*)\)""")
+_PATH = r"(?:\.{0,2}/|\w+://|[A-Z]:\\).*|[\w./-]+\.(?:csv|json|parquet|xlsx|ya?ml|gz)"
+_QUOTES_CODE = r"(?:Attribute|Import|ModuleNotFound|Name|UnboundLocal)Error: "
 
 
-def publishable_commits(commits: Iterable[Commit], column_names: Iterable[str], policy: ValuesPolicy) -> list[Commit]:
-    """Credentials are removed under every policy."""
-    masker = _Masker(frozenset(name.lower() for name in column_names), policy)
-    return [
-        replace(
-            commit,
-            parameters=masker.parameter(commit.parameters, harmless=False),
-            description=commit.description and masker.prose(commit.description),
-            engine_info=commit.engine_info and masker.prose(commit.engine_info),
-        )
-        for commit in commits
-    ]
+def table_error(message: str) -> str:
+    """Masks one of lakelore's own messages, in which a data file's path spells out its partition's values."""
+    return mask_personal(_UNFIT_VALUE.sub(r"\1\3?", _PARTITION_FOLDER.sub(r"\1=?", scrub(message))))
 
 
-def publishable_error(message: str, policy: ValuesPolicy) -> str:
-    """A data file's path spells out its partition's values."""
-    message = scrub(message)
-    if policy == "all":
-        return message
-    return mask_personal(_UNFIT_VALUE.sub(r"\1\3?", _PARTITION_FOLDER.sub(r"\1=?", message)))
+def job_error(message: str, known_names: Collection[str] = ()) -> str:
+    """Masks an error from any code. Those quote the values that they stumble over, and list rows below line one."""
+
+    def quotation(found: re.Match[str]) -> str:
+        text = found[2] or ""
+        if text not in known_names and not re.fullmatch(_PATH, text):
+            return MASK
+        return found[0].replace(text, path(text.partition("?")[0]))
+
+    line = _without_environment_secrets(message).strip().partition("\n")[0]
+    return table_error(line if re.match(_QUOTES_CODE, line) else _QUOTED.sub(quotation, line))[:_LONGEST_ERROR]
 
 
-@contextmanager
-def publishable_errors(policy: ValuesPolicy) -> Iterator[None]:
-    """Wraps the reading of a table, for errors that are raised to the user."""
-    try:
-        yield
-    except (TableError, StorageError) as error:
-        if (message := publishable_error(str(error), policy)) == str(error):
-            raise
-        error.args = (message,)
-        raise error from None
+def without_credentials(message: str) -> str:
+    return scrub(_without_environment_secrets(message))[:_LONGEST_ERROR]
 
 
-class _Masker:
-    def __init__(self, columns: frozenset[str], policy: ValuesPolicy) -> None:
-        self._columns, self._hides = columns, policy != "all"
-        self._done: dict[tuple[str, bool], str] = {}
-
-    def prose(self, text: str) -> str:
-        return mask_personal(scrub(text)) if self._hides else scrub(text)
-
-    def parameter(self, value: Any, harmless: bool, settings: bool = False) -> Any:
-        if isinstance(value, dict):
-            return {
-                key: HIDDEN
-                if is_secret_name(key)
-                else self.parameter(item, self._is_harmless(key, harmless, settings), settings or key in _SETTINGS)
-                for key, item in value.items()
-            }
-        if isinstance(value, list):
-            return [self.parameter(item, harmless, settings) for item in value]
-        if not isinstance(value, str):
-            return value if harmless or not self._hides or value is None or isinstance(value, bool) else "?"
-        if value.startswith(("{", "[")) and (nested := _json(value)) is not None:
-            masked = self.parameter(nested, harmless, settings)
-            return value if masked == nested else msgspec.json.encode(masked).decode()
-        if (value, harmless) not in self._done:
-            plain = harmless or not self._hides or value in ("true", "false")
-            self._done[value, harmless] = self.prose(value) if plain else self._without_literals(value)
-        return self._done[value, harmless]
-
-    @staticmethod
-    def _is_harmless(key: str, parent_is: bool, in_settings: bool) -> bool:
-        if re.search(r"constraints\.|invariants|expression|default$", key, re.IGNORECASE):
-            return False
-        return parent_is or in_settings or key in _SETTINGS or key.lower() in _HARMLESS
-
-    def _without_literals(self, sql: str) -> str:
-        return re.sub(r"\?(?:\s+\?)+", "?", _TOKEN.sub(self._token, sql))
-
-    def _token(self, token: re.Match[str]) -> str:
-        if token["literal"]:
-            return "?"
-        word = re.sub(r'["`]', "", token["quoted"] or token["attribute"] or token["bare"] or "").lower()
-        qualifier, _, column = word.rpartition(".")
-        qualified = column in self._columns and (
-            qualifier in self._columns or qualifier in _ALIASES or len(qualifier) == 1
-        )
-        operator = word in ("+", "-", "*", "/", "%", "||")
-        keep = word in self._columns or word in _SQL_WORDS or qualified or operator
-        return token[0] if keep else "?"
+def error_type(message: str) -> str:
+    kind = re.match(r"[A-Z]\w*(?=: |$)", message)
+    return kind[0] if kind else "The message is not shown."
 
 
-def _json(text: str) -> Any:
-    try:
-        return msgspec.json.decode(text)
-    except msgspec.DecodeError:
-        return None
+def without_quotation(message: str) -> str:
+    """Masks from the first single quote to the last, since a value may itself hold one."""
+    return re.sub(r"'.*'", f"'{MASK}'", message, flags=re.DOTALL)
+
+
+def path(name: str, only_times: bool = False) -> str:
+    """A partition, a web address or a name with an @ may spell out a value. Other folders must match the catalog's.
+
+    With `only_times`, no partition keeps its value unless that is a date or a part of one.
+    """
+    head, rest = split_name(name)
+    parts = rest.split("/")
+    for at, part in enumerate(parts):
+        key, is_partition, value = part.partition("=")
+        if is_partition:
+            is_time = re.fullmatch(r"(?:19|20)\d\d[\d:T. -]*|\d\d?", value)
+            is_hidden = personal_reason([text_column(key)], parts[at - 1]) or (only_times and not is_time)
+            parts[at] = f"{key}={MASK if is_hidden else mask_personal(value)}"
+        elif head.startswith("http") or "@" in part:
+            parts[at] = mask_personal(part)
+    return head + "/".join(parts)
+
+
+def tags(given: Mapping[str, object]) -> dict[str, object]:
+    """A tag may hold a credential, unless it only says yes or no."""
+
+    def masked(key: str, value: object) -> object:
+        if not isinstance(value, str) or value.lower() in ("true", "false", "yes", "no"):
+            return value
+        return HIDDEN if is_secret_name(key) else scrub(value)
+
+    return {key: masked(key, value) for key, value in given.items()}
+
+
+def _without_environment_secrets(message: str) -> str:
+    for name, value in os.environ.items():
+        if len(value) > 7 and value in message and is_secret_name(name) and not os.path.isabs(value):
+            message = message.replace(value, HIDDEN)
+    return message[: 20 * _LONGEST_ERROR].encode(errors="backslashreplace").decode()

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
 
 from lakelore.model.schema import Column
 
@@ -45,10 +44,15 @@ def words_of(name: str) -> tuple[str, ...]:
     return tuple(word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name))
 
 
-def personal_reason(chain: Sequence[Column], table_name: str) -> str | None:
-    """Why a column, or a struct that it lies in, is personal."""
+def text_column(name: str) -> Column:
+    """Stands in for a column of which only the name is known. Text is judged most strictly."""
+    return Column(name, "STRING", "string", True, 1)
+
+
+def personal_reason(path: Sequence[Column], table_name: str) -> str | None:
+    """Returns why the last column of the path, or a struct that it lies in, is personal."""
     owner = table_name
-    for column in chain:
+    for column in path:
         if any(_marks_private(key, value) for key, value in column.tags.items()):
             return "it is tagged as personal or sensitive"
         if _is_personal_name(column.name, column.data_type, _names_people(owner)):
@@ -57,7 +61,7 @@ def personal_reason(chain: Sequence[Column], table_name: str) -> str | None:
     return None
 
 
-def _marks_private(key: str, value: Any) -> bool:
+def _marks_private(key: str, value: object) -> bool:
     said = words_of(str(value))
     if not value or str(value) == "0" or _DENIALS.intersection(said[:2]):
         return False

@@ -14,7 +14,7 @@ MASK = "[hidden]"
 _SHAPES = bytes.maketrans(b"012345678BCDEFGHIJKLMNOPQRSTUVWXYZ", b"9" * 9 + b"A" * 25)
 
 
-class Kind:
+class ValueKind:
     """One kind of personal value.
 
     `hints` are cheap to look for: every match has one of them once its digits are written 9 and its capitals A.
@@ -29,7 +29,8 @@ class Kind:
         is_valid: Callable[[str], bool] = bool,
         share: float = 0.02,
     ) -> None:
-        self.label, self.regex, self.is_valid, self.share = label, regex, is_valid, share
+        self.regex, self.is_valid, self.share = regex, is_valid, share
+        self.reason = f"it holds what look like {label}"
         self.hints = [hint.encode() for hint in hints]
 
     def is_in(self, text: str) -> bool:
@@ -74,8 +75,10 @@ def _looks_random(text: str) -> bool:
 
 _NOT_AFTER, _NOT_BEFORE = r"(?<![\w.+-])", r"(?![\w-]|\.\d)"
 
-EMAIL = Kind("e-mail addresses", r"(?<![\w.%+'-])[\w.%+'-]{1,64}(?:@|%40)(?:[\w-]{1,63}\.)+[^\W\d_]{2,}", ["@", "%99"])
-PHONE = Kind(
+EMAIL = ValueKind(
+    "e-mail addresses", r"(?<![\w.%+'-])[\w.%+'-]{1,64}(?:@|%40)(?:[\w-]{1,63}\.)+[^\W\d_]{2,}", ["@", "%99"]
+)
+PHONE = ValueKind(
     "phone numbers",
     rf"{_NOT_AFTER}(?:\+[1-9][\d ()./-]{{7,20}}\d|\(\d{{2,5}}\) ?\d{{3,5}}[ .-]?\d{{3,4}}"
     rf"|(?:\d{{1,3}}[ .-])?\d{{3}}([ .-])\d{{3}}\1\d{{4}}|0\d{{1,4}}[ /-]\d{{3,8}}(?:[ -]\d{{3,4}})?"
@@ -85,21 +88,21 @@ PHONE = Kind(
     share=0.1,
 )
 # One in ten numbers passes the check by chance, so it takes many of them to mark a column.
-CARD = Kind(
+CARD = ValueKind(
     "card numbers",
     rf"{_NOT_AFTER}(?:[2-6]\d{{12,18}}|[2-6]\d{{3}}([ -])\d{{4,6}}\1\d{{4,5}}(?:\1\d{{3,7}})?){_NOT_BEFORE}",
     ["9" * 13, "9999 9999", "9999-9999"],
     passes_luhn,
     share=0.3,
 )
-IBAN = Kind(
+IBAN = ValueKind(
     "bank account numbers",
     r"\b[A-Z]{2}[0-9]{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?\b",
     ["A99"],
     _is_iban,
     share=0.1,
 )
-NATIONAL_ID = Kind(
+NATIONAL_ID = ValueKind(
     "national ids",
     rf"{_NOT_AFTER}(?:\d{{3}}-\d\d-\d{{4}}|\d{{3}}\.\d{{3}}\.\d{{3}}-\d\d|(?:19|20)?\d\d[01]\d[0-3]\d-\d{{4}}"
     rf"|[A-CEGHJ-PR-TW-Z]{{2}} ?\d\d ?\d\d ?\d\d ?[A-D]){_NOT_BEFORE}",
@@ -107,14 +110,14 @@ NATIONAL_ID = Kind(
     share=0.1,
 )
 # After a word and a slash, four numbers are a version, as in "Chrome/120.0.0.0".
-IP_ADDRESS = Kind(
+IP_ADDRESS = ValueKind(
     "IP addresses",
     r"(?<![\w.])(?<![A-Za-z]/)\d{1,3}(?:\.\d{1,3}){3}(?!\w|\.\d)"
     r"|(?<![\w:])[0-9a-fA-F]{4}(?::[0-9a-fA-F]{0,4}){2,7}(?![\w:])",
     ["9.9", "9:", "::"],
     _is_ip_address,
 )
-SECRET = Kind(
+SECRET = ValueKind(
     "secrets",
     r"\beyJ[\w-]{6,}\.[\w-]{6,}\.[\w-]*|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\bgh[pousr]_\w{20,}|\bgithub_pat_\w{20,}"
     r"|\b[sr]k[-_](?:live_|test_)?[\w-]{16,}|\bxox[a-z]-[\w-]{10,}|\bAIza[\w-]{30,}|\bdapi[0-9a-f]{32}"
@@ -125,7 +128,7 @@ SECRET = Kind(
         *("dapi", "earer ", "$9", "$argon", "@", "assword", "ecret", "oken", "key", "Aey", "AAA"),
     ],
 )
-RANDOM_TOKEN = Kind("secrets", r"\A[A-Za-z0-9+/_-]{32,}={0,2}\Z", ["A"], _looks_random, share=0.5)
+RANDOM_TOKEN = ValueKind("secrets", r"\A[A-Za-z0-9+/_-]{32,}={0,2}\Z", ["A"], _looks_random, share=0.5)
 
 KINDS = (SECRET, EMAIL, IBAN, CARD, NATIONAL_ID, PHONE, IP_ADDRESS, RANDOM_TOKEN)
 
@@ -133,14 +136,14 @@ KINDS = (SECRET, EMAIL, IBAN, CARD, NATIONAL_ID, PHONE, IP_ADDRESS, RANDOM_TOKEN
 _HINT_BYTES = sorted({byte for kind in KINDS for hint in kind.hints for byte in hint})
 
 
-def holders(values: Sequence[bytes], kinds: Container[Kind] = KINDS) -> Iterator[tuple[Kind, list[int]]]:
+def holders(values: Sequence[bytes], kinds: Container[ValueKind] = KINDS) -> Iterator[tuple[ValueKind, list[int]]]:
     """Each kind that some of these values hold, with the positions of those."""
     for kind, hinted in _suspects(values):
         if kind in kinds and (found := [at for at in hinted if kind.is_in(values[at].decode(errors="replace"))]):
             yield kind, found
 
 
-def kind_in(*values: bytes) -> Kind | None:
+def kind_in(*values: bytes) -> ValueKind | None:
     """The kind of personal value that any of these holds."""
     return next((kind for kind, _ in holders(values)), None)
 
@@ -151,7 +154,7 @@ def mask_personal(text: str) -> str:
     return text
 
 
-def _suspects(values: Sequence[bytes]) -> Iterator[tuple[Kind, list[int]]]:
+def _suspects(values: Sequence[bytes]) -> Iterator[tuple[ValueKind, list[int]]]:
     """Each kind, with the positions of the values that have one of its hints."""
     shape = b"\n".join(values).translate(_SHAPES)
     ends: list[int] = []
@@ -168,7 +171,7 @@ def _suspects(values: Sequence[bytes]) -> Iterator[tuple[Kind, list[int]]]:
 
 
 @lru_cache(maxsize=1024)
-def _hints_within(alphabet: bytes) -> list[tuple[Kind, list[bytes]]]:
+def _hints_within(alphabet: bytes) -> list[tuple[ValueKind, list[bytes]]]:
     """The hints that can be spelt with these bytes: few, for most columns."""
     possible = [(kind, [hint for hint in kind.hints if not hint.translate(None, alphabet)]) for kind in KINDS]
     return [(kind, hints) for kind, hints in possible if hints]

@@ -1,29 +1,15 @@
-"""The keys that a user declares, and the findings that they reject, in a YAML or JSON file."""
+"""The keys that a user declares, and the findings that they reject."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-from lakelore.config.parsing import entries, expect, read_file
+from lakelore.config.settings import KEY_SECTIONS
+from lakelore.config.settings_file import mistakes_at, read_part
 from lakelore.errors import InputError, LakeloreError
 from lakelore.model.keys import DeclaredForeignKey
-from lakelore.sources.naming import NamedTable, look_up
+from lakelore.sources.naming import NamedTable, look_up, pick_name
 from lakelore.storage.location import PathOrUri
-
-_SECTIONS = {"primarykeys": "primary_keys", "foreignkeys": "foreign_keys", "reject": "reject", "rejected": "reject"}
-_FIELDS = {
-    "table": "table",
-    "childtable": "table",
-    "columns": "columns",
-    "column": "columns",
-    "parenttable": "parent_table",
-    "parent": "parent_table",
-    "parentcolumns": "parent_columns",
-    "parentcolumn": "parent_columns",
-}
-# So that relations.json, edited, serves as a key file.
-_REPORTED = """formatversion overridden primarykeychecks unchecked overlap declared orphancount cardinality sampledrows
-    reason comment name"""
+from lakelore.storage.locator import Locator
 
 
 @dataclass(frozen=True)
@@ -42,66 +28,47 @@ class Declarations:
     rejections: list[Rejection] = field(default_factory=list)
 
 
-def read_declarations(path: PathOrUri | None, tables: Sequence[NamedTable]) -> Declarations:
+def read_declarations(path: PathOrUri | None, locator: Locator, tables: Sequence[NamedTable]) -> Declarations:
     """Raises `InputError` with the place of a misspelt table or column."""
     found = Declarations()
     if path is None:
         return found
-    names = _Names(tables)
-    place = ""
-    try:
-        sections = entries(read_file(path), _SECTIONS, _REPORTED.split())
-        place = "primary_keys"
-        for table, columns in expect(sections.get("primary_keys") or {}, dict, "tables with their columns").items():
-            place = f"primary_keys, {table}"
-            found.primary_keys[names.table(table)] = names.columns(table, columns or [])
-        for section in ("foreign_keys", "reject"):
-            place = section
-            for number, item in enumerate(expect(sections.get(section) or [], list, "a list"), 1):
-                place = f"{section}, entry {number}"
-                _add(found, entries(item, _FIELDS, _REPORTED.split()), names, rejects=section == "reject")
-    except LakeloreError as error:
-        raise InputError(f"In {path}{place and ', at '}{place}: {error}") from None
+    settings, names = read_part(path, KEY_SECTIONS, locator), _Names(tables)
+    for table, columns in settings.primary_keys.items():
+        with mistakes_at(path, "primary_keys", table):
+            found.primary_keys[names.table(table)] = names.columns(table, columns)
+    for at, key in enumerate(settings.foreign_keys):
+        with mistakes_at(path, "foreign_keys", at):
+            ours, theirs = names.columns(key.table, key.columns), names.columns(key.parent_table, key.parent_columns)
+            if theirs and len(theirs) != len(ours):
+                raise InputError(f"it has {len(ours)} columns and {len(theirs)} parent columns.")
+            declared = DeclaredForeignKey(ours, names.table(key.parent_table), theirs)
+            found.foreign_keys.append((names.table(key.table), declared))
+    for at, entry in enumerate(settings.reject):
+        with mistakes_at(path, "reject", at):
+            table, parent = names.table(entry.table), names.table(entry.parent_table) if entry.parent_table else None
+            found.rejections.append(Rejection(table, names.columns(table, entry.columns), parent))
     return found
 
 
-def _add(found: Declarations, entry: dict[str, Any], names: "_Names", rejects: bool) -> None:
-    if missing := [key for key in ("table", "columns", "parent_table")[: 3 - rejects] if not entry.get(key)]:
-        raise InputError(f"{missing[0]} is missing.")
-    table, columns = names.table(entry["table"]), names.columns(entry["table"], entry["columns"])
-    parent = names.table(entry["parent_table"]) if entry.get("parent_table") else None
-    if rejects or not parent:
-        found.rejections.append(Rejection(table, columns, parent))
-        return
-    keys = names.columns(parent, entry.get("parent_columns") or [])
-    if keys and len(keys) != len(columns):
-        raise InputError(f"it has {len(columns)} columns and {len(keys)} parent columns.")
-    found.foreign_keys.append((table, DeclaredForeignKey(columns, parent, keys)))
-
-
 class _Names:
+    """Looks up tables and columns as a user spells them. Each table's schema is read once."""
+
     def __init__(self, tables: Sequence[NamedTable]) -> None:
         self._tables = tables
-        self._found: dict[str, NamedTable] = {table.qualified_name: table for table in tables}
-        self._pickers: dict[str, Callable[[str], str]] = {}
+        self._found = {table.qualified_name: table for table in tables}
+        self._columns: dict[str, list[str] | None] = {}
 
-    def table(self, name: Any) -> str:
-        name = expect(name, str, "a table's name").strip()
+    def table(self, name: str) -> str:
+        name = name.strip()
         return (self._found.get(name) or self._found.setdefault(name, look_up(name, self._tables))).qualified_name
 
-    def columns(self, table: str, names: Any) -> tuple[str, ...]:
+    def columns(self, table: str, names: Sequence[str]) -> tuple[str, ...]:
         table = self.table(table)
-        listed = names.split(",") if isinstance(names, str) else expect(names, list, "a column, or a list of columns")
-        if table not in self._pickers:
-            self._pickers[table] = self._picker(self._found[table])
-        return tuple(self._pickers[table](expect(name, str, "a column's name")) for name in listed)
-
-    @staticmethod
-    def _picker(table: NamedTable) -> Callable[[str], str]:
-        from lakelore.sources.columns import columns_of, pick_column
-
-        try:
-            columns = columns_of(table.found.open().read_snapshot())
-        except LakeloreError:
-            return str.strip  # The table is reported as failed, and its keys are left out.
-        return lambda name: pick_column(columns, name).name
+        if table not in self._columns:
+            try:
+                self._columns[table] = self._found[table].found.open().read_snapshot().schema.names
+            except LakeloreError:
+                self._columns[table] = None  # The table is reported as failed, and its keys are left out.
+        known = self._columns[table]
+        return tuple(name.strip() if known is None else pick_name(known, name) for name in names)

@@ -1,8 +1,10 @@
 """Key values that profiling has already counted, held in memory so that they need not be read again."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
-from lakelore.engines.workers import Workers
+from lakelore.engines.engine import Engine
 from lakelore.model.schema import FieldPath
 from lakelore.relations.words import column_readings
 
@@ -10,18 +12,26 @@ if TYPE_CHECKING:
     from lakelore.stats.number_counts import NumberCounts
     from lakelore.stats.value_counts import ValueCounts
 
-_MOST_BYTES = 64 << 20
-
 
 class KnownValues:
-    """Of integer columns that are named like keys, for as many as there is room."""
+    """Holds integer columns that are named like keys, as far as the engine has memory to spare."""
 
-    def __init__(self, workers: Workers) -> None:
-        self._workers: Workers | None = workers if workers.hands_back_values else None
+    def __init__(self) -> None:
         self._values: dict[tuple[str, str], NumberCounts] = {}
         self._held = 0
 
-    def offer(self, table: str, path: FieldPath, counts: "ValueCounts") -> None:
+    def observer(self, table: str, engine: Engine) -> Callable[[FieldPath, "ValueCounts"], None] | None:
+        """Returns what profiling should show each column's counts to."""
+        return partial(self._offer, table, engine.spare_bytes) if engine.spare_bytes else None
+
+    def absorb(self, other: "KnownValues", engine: Engine) -> None:
+        for key, values in other._values.items():
+            self._keep(key, values, engine.spare_bytes)
+
+    def get(self, table: str, column: str) -> "NumberCounts | None":
+        return self._values.get((table, column))
+
+    def _offer(self, table: str, limit: int, path: FieldPath, counts: "ValueCounts") -> None:
         import pyarrow as pa
 
         from lakelore.stats.number_counts import NumberCounts
@@ -30,19 +40,9 @@ class KnownValues:
         if isinstance(values, NumberCounts) and len(path) == 1 and pa.types.is_signed_integer(counts.type):
             ((reading, *_),) = column_readings(path)
             if reading.marker:
-                self._keep((table, path[0]), NumberCounts(values.values, values.counts))
+                self._keep((table, path[0]), NumberCounts(values.values, values.counts), limit)
 
-    def absorb(self, other: "KnownValues") -> None:
-        for key, values in other._values.items():
-            self._keep(key, values)
-
-    def get(self, table: str, column: str) -> "NumberCounts | None":
-        return self._values.get((table, column))
-
-    def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_workers": None}
-
-    def _keep(self, key: tuple[str, str], values: "NumberCounts") -> None:
-        if self._workers and self._held + values.nbytes <= min(_MOST_BYTES, self._workers.room.bytes // 8):
+    def _keep(self, key: tuple[str, str], values: "NumberCounts", limit: int) -> None:
+        if self._held + values.nbytes <= limit:
             self._held += values.nbytes
             self._values[key] = values

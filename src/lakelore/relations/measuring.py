@@ -5,10 +5,10 @@ from copy import copy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from lakelore.engines.local.overlaps import Key, read_overlaps
-from lakelore.engines.workers import Workers
-from lakelore.errors import SpillError, as_lakelore_error
+from lakelore.engines.engine import Engine, JoinKey
+from lakelore.errors import SpillError
 from lakelore.model.keys import KeyMeasurements, Overlap
+from lakelore.privacy.gate import Gate
 from lakelore.relations.known_values import KnownValues
 from lakelore.relations.profiled_table import ProfiledTable
 from lakelore.sources.file_table import fingerprint
@@ -28,8 +28,8 @@ class Pair:
 
 
 class Measurer:
-    def __init__(self, workers: Workers, known: KnownValues, earlier: KeyMeasurements | None = None) -> None:
-        self._workers, self._known = workers, known
+    def __init__(self, engine: Engine, known: KnownValues, earlier: KeyMeasurements | None = None) -> None:
+        self._engine, self._known = engine, known
         self._earlier = earlier or KeyMeasurements()
         self.measurements = KeyMeasurements()
         self.failures: dict[str, str] = {}
@@ -60,11 +60,11 @@ class Measurer:
             from lakelore.relations.uniqueness import read_violations
 
             try:
-                known = read_violations(copy(subject.table), columns, self._workers)
+                known = read_violations(copy(subject.table), columns, self._engine)
             except SpillError:
                 raise
             except Exception as error:
-                self.failures[subject.name] = str(as_lakelore_error(error))
+                self.failures[subject.name] = str(Gate().error(error))
                 return None
         self.measurements.violations[digest] = known
         return known
@@ -72,17 +72,17 @@ class Measurer:
     def _read(self, pairs: list[Pair]) -> dict[Pair, Overlap]:
         # The longest first, and those of one child together.
         pairs = sorted(pairs, key=lambda pair: (-pair.child.rows, pair.child.name, -len(pair.columns)))
-        overlaps, errors = read_overlaps(list(map(self._keys, pairs)), self._workers)
-        self.failures |= {name: str(as_lakelore_error(error)) for name, error in errors.items()}
+        overlaps, errors = self._engine.overlaps(list(map(self._keys, pairs)))
+        self.failures |= {name: str(error) for name, error in errors.items()}
         return {pair: found for pair, found in zip(pairs, overlaps, strict=True) if found}
 
-    def _keys(self, pair: Pair) -> tuple[Key, Key]:
+    def _keys(self, pair: Pair) -> tuple[JoinKey, JoinKey]:
         """A sample may thin the child, never the parent."""
         encoding = _encoding(pair)
 
-        def key(subject: ProfiledTable, columns: tuple[str, ...], sample_rows: int | None) -> Key:
+        def key(subject: ProfiledTable, columns: tuple[str, ...], sample_rows: int | None) -> JoinKey:
             known = self._known.get(subject.name, columns[0]) if encoding == "plain" else None
-            return Key(subject.name, columns, encoding, sample_rows, subject.table, known)
+            return JoinKey(subject.name, columns, encoding, sample_rows, subject.table, known)
 
         return key(pair.child, pair.columns, pair.child.profile.sampled_rows), key(
             pair.parent, pair.parent_columns, None

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from itertools import combinations
 
-from lakelore.engines.workers import Workers
+from lakelore.engines.engine import Engine
 from lakelore.model.keys import PrimaryKey
 from lakelore.relations.profiled_table import KeyColumn, ProfiledTable
 from lakelore.relations.uniqueness import Uniqueness
@@ -18,13 +18,13 @@ _LONGEST_NATURAL_KEY = 64
 _OWN = "It is unique, and named as the table's own key."
 
 
-def find_primary_key(subject: ProfiledTable, workers: Workers) -> PrimaryKey | None:
+def find_primary_key(subject: ProfiledTable, engine: Engine) -> PrimaryKey | None:
     """No null and no repeat in the whole table, also when its statistics come from a sample."""
     if not subject.rows or subject.profile.unavailable:
         return None
     fields = [field for field in subject.fields.values() if field.rows == subject.rows and _may_be_part(field)]
     parts = sorted(fields, key=_part_cost)[:_MOST_PARTS]
-    uniqueness = Uniqueness(subject.table, [field.name for field in parts], _MOST_GLANCES, _MOST_SCANS, workers)
+    uniqueness = Uniqueness(subject.table, [field.name for field in parts], _MOST_GLANCES, _MOST_SCANS, engine)
     for key, reason in _candidates(subject, fields, sorted(parts, key=lambda field: field.position)):
         names = tuple(field.name for field in key)
         is_known = any(field.is_unique for field in key) and not subject.is_sampled

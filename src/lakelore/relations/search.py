@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from lakelore.errors import InputError
 from lakelore.model.keys import ForeignKey, Overlap, Overridden, PrimaryKeyCheck, Relations
+from lakelore.privacy.gate import Gate
 from lakelore.relations.candidates import Candidate, Parents
 from lakelore.relations.declarations import Declarations
 from lakelore.relations.evidence import best_by_values, confirms
 from lakelore.relations.measuring import Measurer, Pair
 from lakelore.relations.profiled_table import ProfiledTable, drop_shared_affixes
-
-DEFAULT_THRESHOLD = 0.9
 
 
 def check_threshold(threshold: float) -> None:
@@ -50,13 +49,14 @@ def find_relations(
             overridden.append(
                 Overridden(found.table, found.columns, found.parent_table, found.parent_columns, found.overlap, reason)
             )
-    return Relations(
+    relations = Relations(
         primary_keys={subject.name: subject.key for subject in subjects if subject.key},
         foreign_keys=sorted(keys, key=lambda key: (key.table, key.columns, key.parent_table)),
         overridden=overridden,
         primary_key_checks=checks,
         unchecked=measurer.failures,
     )
+    return Gate().admit(relations)
 
 
 def _settle_primary_key(

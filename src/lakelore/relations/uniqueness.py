@@ -4,44 +4,28 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
+from lakelore.engines.analysis_measures import KeyGrain
 from lakelore.engines.counters.keys import KeyCounter
-from lakelore.engines.local.scanning import scan_chunks
-from lakelore.engines.workers import Workers
+from lakelore.engines.engine import Engine
 from lakelore.lazy import lazy
-from lakelore.model.record import EPOCH
 from lakelore.sources.table import Table
-from lakelore.stats.requests import KeyCounts, Request
 
 _HEAD_ROWS = 20_000
 
 
-def read_violations(table: Table, names: Sequence[str], workers: Workers) -> tuple[int, int]:
-    """Rows whose key an earlier row has, and rows with a null in it."""
-    if cluster := workers.cluster_for(table):
-        from lakelore.engines.spark.measures import answer
-
-        found = answer(cluster, table, Request([tuple(names)], [], None, "UTC", EPOCH))
-        rows, counts = found.rows, found.keys[0]
-    else:
-        rows, counts = workers.pool.submit(_count_key, table, names, workers).result()
-    return rows - counts.null_rows - (counts.sizes.total if counts.sizes else 0), counts.null_rows
-
-
-def _count_key(table: Table, names: Sequence[str], workers: Workers) -> tuple[int, KeyCounts]:
-    snapshot = table.read_snapshot()
-    counter = KeyCounter([snapshot.schema.field(name).type for name in names], snapshot.expected_rows, workers.room)
-    rows = 0
-    for chunk in scan_chunks(table, names, workers):
-        rows += chunk.rows
-        counter.add([chunk[name,] for name in names])
-    return rows, counter.finish()
+def read_violations(table: Table, names: Sequence[str], engine: Engine) -> tuple[int, int]:
+    """Returns the rows whose key an earlier row has, and the rows with a null in it."""
+    grain = KeyGrain(list(map(table.read_snapshot().schema.field, names)))
+    found = engine.count(table, [grain])
+    counts = found[grain]
+    return found.rows - counts.null_rows - (counts.sizes.total if counts.sizes else 0), counts.null_rows
 
 
 class Uniqueness:
     """The first rows rule out most candidates. Only so many glances at them, and so many whole scans, are spent."""
 
-    def __init__(self, table: Table, columns: Sequence[str], glances: int, scans: int, workers: Workers) -> None:
-        self._workers = workers
+    def __init__(self, table: Table, columns: Sequence[str], glances: int, scans: int, engine: Engine) -> None:
+        self._engine = engine
         self._table, self._columns, self._glances, self._scans = table, columns, glances, scans
 
     def holds(self, names: Sequence[str]) -> bool:
@@ -58,7 +42,7 @@ class Uniqueness:
             if len(head) < _HEAD_ROWS:
                 return True
         self._scans -= 1
-        return self._scans >= 0 and read_violations(self._table, names, self._workers) == (0, 0)
+        return self._scans >= 0 and read_violations(self._table, names, self._engine) == (0, 0)
 
     @lazy
     def _head(self) -> pa.Table:

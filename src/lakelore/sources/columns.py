@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from difflib import get_close_matches
 from typing import Any
 
 import msgspec
 import pyarrow as pa
 
-from lakelore.errors import InputError, TableError
+from lakelore.errors import TableError
 from lakelore.model.schema import Column
+from lakelore.sources.naming import pick_name
 from lakelore.sources.table import Snapshot
-from lakelore.storage.secrets import HIDDEN, is_secret_name, scrub
 
 MOST_COLUMNS = 20_000
 MOST_LEVELS = 64
@@ -88,23 +87,9 @@ def _plain_type(kind: pa.DataType) -> pa.DataType:
     return pa.large_binary() if pa.types.is_fixed_size_binary(kind) else _PLAIN.get(kind, kind)
 
 
-def pick_column(columns: Sequence[Column], name: object) -> Column:
-    """By its name in any letter case. Raises `InputError` with the names that come closest."""
-    if not isinstance(name, str):
-        raise InputError(f"A column is named by text, not by {name!r}.")
-    wanted = name.strip().strip("`").lower()
-    matches = [c for c in columns if c.name == name] or [c for c in columns if c.name.strip().lower() == wanted]
-    if len(matches) == 1:
-        return matches[0]
-    if matches:
-        raise InputError(
-            f"{name} could be {' or '.join(column.name for column in matches)}. Use the exact letter case."
-        )
-    names = {column.name.lower(): column.name for column in columns}
-    if near := get_close_matches(wanted, names):
-        raise InputError(f"There is no column {name}. Did you mean {' or '.join(names[match] for match in near)}?")
-    listed = ", ".join(column.name for column in columns[:30]) + ", ..." * (len(columns) > 30)
-    raise InputError(f"There is no column {name}. The columns are {listed}.")
+def pick_column(columns: Sequence[Column], name: str) -> Column:
+    names = [column.name for column in columns]
+    return columns[names.index(pick_name(names, name))]
 
 
 def check_size(schema: pa.Schema) -> None:
@@ -150,19 +135,10 @@ def _column(field: pa.Field, position: int, partitioned: bool) -> Column:
         precision=kind.precision if pa.types.is_decimal(kind) else None,
         scale=kind.scale if pa.types.is_decimal(kind) else None,
         partitioned=partitioned,
-        description=scrub(str(description)) if description else None,
-        tags={
-            key: _tag(key, value) for key, value in notes.items() if key != "description" and value not in (None, "")
-        },
+        description=str(description) if description else None,
+        tags={key: value for key, value in notes.items() if key != "description" and value not in (None, "")},
         children=children,
     )
-
-
-def _tag(key: str, value: Any) -> Any:
-    """A tag may hold a credential, unless it only says yes or no."""
-    if not isinstance(value, str) or value.lower() in ("true", "false", "yes", "no"):
-        return value
-    return HIDDEN if is_secret_name(key) else scrub(value)
 
 
 def _data_type(kind: pa.DataType) -> str:

@@ -16,7 +16,7 @@ from lakelore.sources.parquet import grouping
 from lakelore.sources.parquet.table import ParquetTable
 from lakelore.sources.table import Table
 from lakelore.sources.text.files import is_text_file, open_text_file, text_stem
-from lakelore.storage.location import Listing, Location
+from lakelore.storage.location import Listing, Location, is_within
 
 Segments = tuple[str, ...]
 
@@ -88,7 +88,7 @@ def table_at(place: Location, version: int | None = None) -> Table:
         raise TableNotFoundError(str(error)) from None
     loose_file = len(found) == 1 and found[0].format == ParquetTable.format and len(found[0].segments) == 1
     if len(found) != 1 or (found[0].uri != place.uri and not loose_file):
-        names = ", ".join(table.uri.removeprefix(place.uri).lstrip("/") for table in found[:5])
+        names = ", ".join(table.uri.removeprefix(place.uri).lstrip("/\\") for table in found[:5])
         within = f" It holds {len(found)}: {names}{', ...' * (len(found) > 5)}. Name one of them." if found else ""
         raise TableNotFoundError(f"{place.uri} is not a table.{within}")
     if version is None:
@@ -163,7 +163,8 @@ def _walk(root: Location, top: Listing, seen: set[str]) -> _Folder:
     while folders or links:
         if not folders:
             # Links come last, so that a table reached both ways gets its real name.
-            folders, links = [link for link in links if not _contains(link.location, root)], []
+            # A link to a folder above the root would lead out into the whole disk.
+            folders, links = [link for link in links if not is_within(root.identity(), link.location.identity())], []
         level, folders = [folder for folder in folders if _is_new(folder.location, seen)], []
         for folder, listing in zip(level, root.map(visit, level), strict=True):
             for queue, names in ((folders, listing.folders), (links, listing.links)):
@@ -176,11 +177,6 @@ def _walk(root: Location, top: Listing, seen: set[str]) -> _Folder:
 
 def _holds_no_plain_data(name: str) -> bool:
     return (name.startswith("_") and "=" not in name) or name.endswith((".tmp", ".inprogress"))
-
-
-def _contains(folder: Location, inner: Location) -> bool:
-    """A link to a folder above the root would lead out into the whole disk."""
-    return inner.identity().startswith(folder.identity().rstrip("/") + "/")
 
 
 def _tables_in(folder: _Folder) -> Iterator[Found]:

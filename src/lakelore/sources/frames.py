@@ -44,6 +44,8 @@ class FrameTable:
         return {name: column.nbytes for name, column in zip(self._rows.schema.names, self._rows.columns, strict=True)}
 
     def scan(self, columns: Sequence[str], files: Sequence[DataFile] | None = None) -> Iterator[pa.RecordBatch]:
+        if files is not None and not files:  # There is one file at most.
+            return iter(())
         wanted = [self._snapshot.schema.field(name) for name in columns]
         chosen = self._rows.select(list(columns) or self._rows.schema.names[:1])
         return (conform_batch(batch, wanted) for batch in chosen.to_batches(_BATCH_ROWS))

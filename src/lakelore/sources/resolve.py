@@ -35,7 +35,7 @@ def find_tables(roots: PathOrUri | Iterable[PathOrUri], locator: Locator) -> tup
             uris.append(location.uri)
             found += discover(location, seen)
     if not uris:
-        raise InputError("No root was given. Name at least one folder or URI to scan.")
+        raise InputError("No root was given. Name at least one folder or URI to scan, or set roots in lakelore.yaml.")
     return list(dict.fromkeys(uris)), found
 
 

@@ -18,7 +18,7 @@ _SEED = 0
 def sampled(table: Table, rows: int) -> tuple[Table, int]:
     """At most so many rows, each as likely as any other; and how many the whole table has."""
     snapshot = table.read_snapshot()
-    if snapshot.rows:
+    if snapshot.rows and not snapshot.files:
         counts = [count_rows(table) if snapshot.rows.value is None else snapshot.rows.value]
     else:
         counts = [count_rows(table, [file]) if file.live_rows is None else file.live_rows for file in snapshot.files]
@@ -44,12 +44,16 @@ class _Sample:
             np.diff(np.round(weights.cumsum() * rows / weights.sum()), prepend=0).astype(np.int64), sizes
         )
         chosen, sizes, quotas = chosen[quotas > 0], sizes[quotas > 0], quotas[quotas > 0]
-        picks = zip(sizes.cumsum() - sizes, sizes, quotas, strict=True)
-        self._positions = np.concatenate(
-            [start + np.sort(random.choice(size, n, replace=False)) for start, size, n in picks]
-        )
-        self._files = None if whole.rows else [whole.files[index] for index in chosen]
-        self._snapshot = replace(whole, files=self._files or (), rows=Fact(len(self._positions), "exact"))
+        # For each chosen file, the ascending positions of its sampled rows. Rows without files count as one file.
+        picks = [np.sort(random.choice(size, n, replace=False)) for size, n in zip(sizes, quotas, strict=True)]
+        self._sources = [whole.files[index] for index in chosen] if whole.files else []
+        self._picks, self._sizes = picks, sizes
+        files = [
+            replace(file, rows=len(picked), deleted_rows=0, read_deleted=None)
+            for file, picked in zip(self._sources, picks, strict=False)
+        ]
+        self._numbers = {id(file): at for at, file in enumerate(files)}
+        self._snapshot = replace(whole, files=files, rows=Fact(int(quotas.sum()), "exact"))
 
     def read_fingerprint(self) -> str:
         return self._table.read_fingerprint()
@@ -64,10 +68,16 @@ class _Sample:
         return {}
 
     def scan(self, columns: Sequence[str], files: Sequence[DataFile] | None = None) -> Iterator[pa.RecordBatch]:
+        chosen = range(len(self._picks)) if files is None else [self._numbers[id(file)] for file in files]
+        if not chosen:
+            return
+        sizes = self._sizes[chosen]
+        starts = sizes.cumsum() - sizes
+        positions = np.concatenate([start + self._picks[at] for start, at in zip(starts, chosen, strict=True)])
         start = 0
-        for batch in self._table.scan(columns, self._files):
-            first, last = self._positions.searchsorted([start, start + batch.num_rows])
+        for batch in self._table.scan(columns, [self._sources[at] for at in chosen] if self._sources else None):
+            first, last = positions.searchsorted([start, start + batch.num_rows])
             if last > first:
-                picked = self._positions[first:last] - start
+                picked = positions[first:last] - start
                 yield without_views(batch).take(picked) if batch.num_columns else batch.slice(0, len(picked))
             start += batch.num_rows

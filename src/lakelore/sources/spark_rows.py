@@ -77,6 +77,8 @@ class SparkFrame:
                     writer.write_batch(batch)
                 yield arrow.record_batch({"batch": arrow.array([sink.getvalue().to_pybytes()])})
 
+        if files is not None:  # The rows lie in no file that lakelore knows.
+            return
         try:
             frame, conform = self.select(columns)
             for row in frame.mapInArrow(packed, "batch binary").toLocalIterator():

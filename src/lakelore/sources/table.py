@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
 
 from lakelore.model.commits import Commit
 from lakelore.model.fact import Fact
@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from numpy.typing import NDArray
 
-NOT_FOR_VIEWS = "Not available for views"
+# PySpark is optional, and Connect and the notebook platforms each have a session class of their own.
+SparkSession: TypeAlias = Any
+SparkDataFrame: TypeAlias = Any
 
 _BYTES_PER_ROW_GUESS = 16
 
@@ -88,7 +90,7 @@ class Snapshot:
         """A guess, for planning."""
         if self.rows:
             return self.rows.value or 0
-        return sum(file.size // _BYTES_PER_ROW_GUESS + 1 if file.rows is None else file.rows for file in self.files)
+        return expected_rows_in(self.files)
 
     def stated_rows(self) -> Fact[int]:
         """The row count that the metadata gives, without reading data."""
@@ -128,6 +130,7 @@ class Table(Protocol):
     def scan(self, columns: Sequence[str], files: Sequence[DataFile] | None = None) -> Iterator["pa.RecordBatch"]:
         """The live rows of some or all files, in the same order on every call.
 
+        `files` are some of the snapshot's. Rows that lie in no file, as in a dataframe, come only without `files`.
         A batch holds at least the named columns, with the schema's types. Text and bytes may come in any Arrow
         layout, dictionaries included, and in another one in the next batch.
         """
@@ -145,9 +148,9 @@ class PortableTable(Protocol):
 class SparkRows(Protocol):
     """A table whose rows only a Spark session can read."""
 
-    session: Any
+    session: SparkSession
 
-    def select(self, columns: Sequence[str]) -> tuple[Any, Callable[["pa.RecordBatch"], "pa.RecordBatch"]]:
+    def select(self, columns: Sequence[str]) -> tuple[SparkDataFrame, Callable[["pa.RecordBatch"], "pa.RecordBatch"]]:
         """A Spark dataframe, and what turns its batches into those of a scan."""
 
     def read_row_count(self) -> int: ...
@@ -165,8 +168,12 @@ class SessionTable(Table, Protocol):
     def read_time_zone(self) -> str: ...
 
 
+def expected_rows_in(files: Sequence[DataFile]) -> int:
+    return sum(file.size // _BYTES_PER_ROW_GUESS + 1 if file.rows is None else file.rows for file in files)
+
+
 def count_rows(table: Table, files: Sequence[DataFile] | None = None) -> int:
     """Reads footers and deletes, and no column where the format allows."""
-    if isinstance(table, SparkRows):
+    if files is None and isinstance(table, SparkRows):
         return table.read_row_count()
     return sum(batch.num_rows for batch in table.scan([], files))

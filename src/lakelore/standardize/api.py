@@ -9,7 +9,8 @@ from typing import Any, TypedDict
 from lakelore.errors import InputError, LakeloreError
 from lakelore.extras import MissingExtraError
 from lakelore.facts.arguments import checked
-from lakelore.model.documents import ScanOptions, ValuesPolicy
+from lakelore.model.documents import DEFAULT_POLICY, ScanOptions, ValuesPolicy
+from lakelore.privacy.gate import Gate
 from lakelore.sources.catalogs.spark import quoted
 from lakelore.sources.columns import columns_of
 from lakelore.sources.resolve import open_table
@@ -52,12 +53,13 @@ def generate_config_template(
     if from_table is None:
         return Template(blank(), kind)
     try:
-        reference, table = open_table(from_table, Locator(storage_options), spark=spark)
-        snapshot = table.read_snapshot()
+        with Gate().errors():
+            reference, table = open_table(from_table, Locator(storage_options), spark=spark)
+            snapshot = table.read_snapshot()
     except LakeloreError as error:
         raise ConfigTemplateGenerationError(f"Cannot draft a config: {error}") from None
     types = {field.name: spelled(field.type) for field in usable_schema(snapshot)}
-    return Template(draft(reference.table, columns_of(snapshot), types), kind)
+    return Template(draft(reference.table, list(map(Gate().admit, columns_of(snapshot))), types), kind)
 
 
 def validate_config(
@@ -159,7 +161,7 @@ def standardize(request: Request, spark: Any, locator: Locator) -> Standardizati
         with ExitStack() as cleanup:
             return Standardization(request, spark, locator, cleanup).finish()
     job = f"standardize {request.file.config.data_product_name}"
-    values = None if request.values == "safe" else request.values  # By default, as the enclosing run has it.
+    values = None if request.values == DEFAULT_POLICY else request.values  # The enclosing run's policy then holds.
     with TrackedRun(job, request.store, values, locator.options), ExitStack() as cleanup:
         run = Standardization(request, spark, locator, cleanup)
         read, written = run.ends()

@@ -1,6 +1,5 @@
 """Takes an engine through a plan, and traces each failure to its column."""
 
-import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -8,10 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from lakelore.model.documents import ValuesPolicy
-from lakelore.model.schema import Column
-from lakelore.privacy.personal_names import personal_reason
-from lakelore.privacy.personal_values import MASK, mask_personal
+from lakelore.privacy.gate import Gate
 from lakelore.render.wording.figures import counted
 from lakelore.standardize.checks import Probe
 from lakelore.standardize.engines.engine import SqlEngine
@@ -23,11 +19,11 @@ from lakelore.standardize.sql.text import sentence
 
 class Execution:
     def __init__(
-        self, engine: SqlEngine, views: Mapping[Reference, str], values: ValuesPolicy, personal: Collection[str]
+        self, engine: SqlEngine, views: Mapping[Reference, str], gate: Gate, personal: Collection[str]
     ) -> None:
         """`views` has every table that the plan reads. `personal` has the columns made of personal ones."""
         self._personal = {name.lower() for name in personal}
-        self._engine, self._views, self._values = engine, views, values
+        self._engine, self._views, self._gate = engine, views, gate
         self._done: list[tuple[Step, str]] = []
 
     def rehearse(self, steps: Sequence[Step], checks: Sequence[Probe]) -> pa.Schema:
@@ -63,7 +59,7 @@ class Execution:
             with self._checking(check):
                 failing, *example = self.first_row(check.query, rows)
             if failing:
-                such_as = self._discreet(f", such as '{example[0]}'", check.columns) if example else ""
+                such_as = self._admitted(f", such as '{example[0]}'", check.columns) if example else ""
                 failures.append(f"  - {check.claim}: not so in {counted(failing, 'row')}{such_as}")
         if failures:
             raise CheckFailedError(
@@ -95,7 +91,7 @@ class Execution:
         with self._traced():
             values = self.first_row(query, state)
         if values:
-            key = self._discreet(
+            key = self._admitted(
                 " and ".join(f"{name} = '{value}'" for name, value in zip(keys, values, strict=True)), keys
             )
             cause = f"more than one row of the other table matches {key}. Make it unique there, or join on more columns"
@@ -112,8 +108,8 @@ class Execution:
                     try:
                         self._engine.evaluate(self._define(query, state))
                     except SqlError as own:
-                        raise step.error(_about(column, self._discreet(str(own), [column]))) from None
-            raise StandardizationError(f"The engine failed: {self._discreet(str(error), [])}") from None
+                        raise step.error(_about(column, self._admitted(str(own), [column]))) from None
+            raise StandardizationError(f"The engine failed: {self._admitted(str(error), [])}") from None
 
     @contextmanager
     def _checking(self, check: Probe) -> Iterator[None]:
@@ -121,19 +117,11 @@ class Execution:
             yield
         except SqlError as error:
             raise CheckFailedError(
-                f"The check `{check.claim}` cannot be made: {self._discreet(str(error), check.columns)}"
+                f"The check `{check.claim}` cannot be made: {self._admitted(str(error), check.columns)}"
             ) from None
 
-    def _discreet(self, message: str, columns: Sequence[str]) -> str:
-        """A message that quotes values of these columns, under the values policy."""
-        if self._values == "all":
-            return message
-        if self._values == "none" or any(
-            name.lower() in self._personal or personal_reason([Column(name, "STRING", "string", True, 1)], "")
-            for name in columns
-        ):
-            return re.sub(r"'.*'", f"'{MASK}'", message, flags=re.DOTALL)
-        return mask_personal(message)
+    def _admitted(self, message: str, columns: Sequence[str]) -> str:
+        return self._gate.sql_error(message, columns, self._personal)
 
 
 def _about(column: str, cause: object) -> str:

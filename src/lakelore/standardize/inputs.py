@@ -9,6 +9,7 @@ from lakelore.standardize.config.file import ConfigFile
 from lakelore.standardize.errors import DependencyError
 from lakelore.standardize.sql.references import Reference
 from lakelore.standardize.sql.text import suggestion
+from lakelore.storage.location import is_within
 
 
 class HasColumns(Protocol):
@@ -68,6 +69,5 @@ def open_references(
 def refuse_overlap(role: str, identity: str, others: Iterable[tuple[str, str]]) -> None:
     """`others` are pairs of a role and an identity."""
     for other_role, other in others:
-        outer, inner = sorted((each.replace("\\", "/").rstrip("/") + "/" for each in (identity, other)), key=len)
-        if inner.startswith(outer):
+        if is_within(identity, other) or is_within(other, identity):
             raise InputError(f"The {role} {identity} overlaps the {other_role} {other}. Give it a place of its own.")

@@ -1,6 +1,7 @@
 """A personal column stays personal under a new name."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import PurePath
 
 from sqlglot.errors import SqlglotError
 
@@ -25,7 +26,7 @@ def made_of_personal(
 
     def is_personal(column: Column, table: Input) -> bool:
         chains = [[column], *([column, field] for field in column.children or () if field.name.lower() in mentioned)]
-        names = (table_names[table], table.uri.rpartition("/")[2])
+        names = (table_names[table], PurePath(table.uri).name)
         is_read = "*" in mentioned or column.name.lower() in mentioned
         return is_read and any(personal_reason(chain, name) for chain in chains for name in names)
 

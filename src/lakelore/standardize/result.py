@@ -1,35 +1,13 @@
 """What a run did."""
 
-from lakelore.model.record import Record
-from lakelore.model.schema import Column
-from lakelore.model.statistics import SampleData
+from lakelore.model.standardization import StandardizationReport
 from lakelore.render.terminal.text_report import Block, Shown, TextReport
 from lakelore.render.wording.figures import counted, exact, shortened
 
 _WIDEST_CELL = 40
 
 
-class SourceVersion(Record, frozen=True):
-    name: str
-    uri: str
-    version: int | None
-
-
-class StandardizationResult(Record, Shown, frozen=True):
-    data_product_name: str
-    target: str | None
-    version: int | None
-    """Of the commit. None after a dry run."""
-    dry_run: bool
-    engine: str
-    row_count: int
-    columns: list[Column]
-    checks: list[str]
-    """All of them passed."""
-    config_sha256: str
-    sources: list[SourceVersion]
-    sample_data: SampleData | None
-
+class StandardizationResult(StandardizationReport, Shown, frozen=True):
     def summary(self) -> str:
         size = f"{counted(self.row_count, 'row')} in {counted(len(self.columns), 'column')}"
         checked = f" {counted(len(self.checks), 'check')} passed." if self.checks else ""

@@ -12,8 +12,10 @@ from msgspec.structs import replace
 from lakelore.facts.samples import read_samples
 from lakelore.model.documents import ValuesPolicy
 from lakelore.model.schema import Column
+from lakelore.model.standardization import SourceVersion
 from lakelore.model.statistics import SampleData
 from lakelore.model.tracking import ColumnSource
+from lakelore.privacy.gate import Gate
 from lakelore.sources.columns import columns_of, with_description
 from lakelore.sources.frames import FrameTable
 from lakelore.standardize.checks import probes
@@ -26,7 +28,7 @@ from lakelore.standardize.execution import Execution
 from lakelore.standardize.inputs import open_dependencies, open_references, refuse_overlap
 from lakelore.standardize.personal import made_of_personal
 from lakelore.standardize.plan import RAW, plan
-from lakelore.standardize.result import SourceVersion, StandardizationResult
+from lakelore.standardize.result import StandardizationResult
 from lakelore.standardize.sql.references import STAGING, Reference, references, words
 from lakelore.standardize.tables.access import Input, Replacement, Target
 from lakelore.standardize.tables.storage import TableAccess
@@ -58,6 +60,7 @@ class Standardization:
     def __init__(self, request: Request, spark: Any, locator: Locator, cleanup: ExitStack) -> None:
         self._request, self._config = request, request.file.config
         config, settings = self._config, self._config.settings
+        self._gate = Gate(request.values, config.data_product_name)
         after_engine = cleanup.enter_context(ExitStack())  # A cancelled query may write until its engine stops.
         self._engine: SqlEngine
         if spark is None:
@@ -65,7 +68,7 @@ class Standardization:
         else:
             self._engine = cleanup.enter_context(spark_engine(spark, settings))
         self._storage = TableAccess(self._engine, locator, after_engine)
-        open_once = cache(self._storage.open)
+        open_once = cache(self._open)
         self._source = open_once(request.source)
         self._dependencies = open_dependencies(request.file, open_once)
         self._target = self._storage.target(request.target) if request.target else None
@@ -88,10 +91,15 @@ class Standardization:
         if self._target:
             self._target.refuse_unfit(self._schema, self._descriptions)
 
+    def _open(self, place: str) -> Input:
+        with self._gate.errors():
+            return self._storage.open(place)
+
     def _execution(self, view_of: Callable[[Input], str]) -> Execution:
-        views = {table: view_of(table) for table in dict.fromkeys(self._inputs.values())}
+        with self._gate.errors():
+            views = {table: view_of(table) for table in dict.fromkeys(self._inputs.values())}
         by_reference = {reference: views[table] for reference, table in self._inputs.items()}
-        return Execution(self._engine, by_reference, self._request.values, self._personal)
+        return Execution(self._engine, by_reference, self._gate, self._personal)
 
     def _tables(self) -> dict[Input, str]:
         """Each table that the run depends on, and what to call it."""
@@ -133,7 +141,7 @@ class Standardization:
         (row_count,) = execution.first_row(f"SELECT count(*) AS total FROM {STAGING}", rows)
         columns, sample = self._describe(rows)
         sources = [SourceVersion(name, table.uri, table.version) for table, name in self._tables().items()]
-        return StandardizationResult(
+        result = StandardizationResult(
             data_product_name=self._config.data_product_name,
             target=self._target.uri if self._target else None,
             version=self._commit(self._target, rows, sources) if self._target and not request.dry_run else None,
@@ -146,6 +154,7 @@ class Standardization:
             sources=sources,
             sample_data=sample,
         )
+        return self._gate.admit(result)
 
     def _describe(self, rows: str) -> tuple[list[Column], SampleData | None]:
         shown = _ROWS_SHOWN if self._request.preview else 0
@@ -155,7 +164,7 @@ class Standardization:
             replace(column, tags={"pii": "true"}) if column.name in self._personal else column
             for column in columns_of(head.read_snapshot())
         ]
-        return columns, read_samples(head, self._config.data_product_name, columns, [], shown, self._request.values)
+        return columns, read_samples(head, columns, [], shown, self._gate)
 
     def _commit(self, target: Target, rows: str, sources: list[SourceVersion]) -> int:
         note = {

@@ -3,17 +3,18 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
 from zoneinfo import ZoneInfo
 
 from lakelore.model.commits import Commit
 from lakelore.model.fact import Fact
-from lakelore.model.reports import HourCount, RowStats
+from lakelore.model.reports import HistoryAnalysis, HourCount, RowStats, TableRef
 from lakelore.stats.quantiles import quantile, quantile_of
 
 
-def activity(commits: Sequence[Commit], timezone: str) -> dict[str, Fact[Any]]:
-    """The facts of a `HistoryAnalysis`. There must be a commit."""
+def activity(
+    table: TableRef, commits: Sequence[Commit], limit: int | None, timezone: str, notes: tuple[str, ...]
+) -> HistoryAnalysis:
+    """There must be at least one commit."""
     zone = ZoneInfo(timezone)
     moments = [
         moment.astimezone(zone) for moment in sorted(datetime.fromisoformat(commit.timestamp) for commit in commits)
@@ -24,18 +25,22 @@ def activity(commits: Sequence[Commit], timezone: str) -> dict[str, Fact[Any]]:
     hours = Counter(moment.hour for moment in moments)
     operations = dict(sorted(Counter(map(_operation, commits)).items(), key=lambda item: (-item[1], item[0])))
     median = quantile(lambda rank: 0 if rank < idle else busy_days[rank - idle], days, 50)
-    return {
-        "first_commit": Fact(moments[0], "metadata"),
-        "last_commit": Fact(moments[-1], "metadata"),
-        "num_commits": Fact(len(commits), "metadata"),
-        "num_days": Fact(days, "derived"),
-        "commits_per_day_median": Fact(float(median), "derived"),
-        "commits_per_day_min": Fact(0 if idle > 0 else busy_days[0], "derived"),
-        "commits_per_day_max": Fact(busy_days[-1], "derived"),
-        "commits_per_hour": Fact(tuple(HourCount(hour, hours[hour]) for hour in range(24)), "derived"),
-        "operations": Fact(operations, "metadata"),
-        "row_stats": _row_stats(commits, operations),
-    }
+    return HistoryAnalysis(
+        table=table,
+        limit=limit,
+        time_zone=Fact(timezone, "metadata"),
+        first_commit=Fact(moments[0], "metadata"),
+        last_commit=Fact(moments[-1], "metadata"),
+        num_commits=Fact(len(commits), "metadata"),
+        num_days=Fact(days, "derived"),
+        commits_per_day_median=Fact(float(median), "derived"),
+        commits_per_day_min=Fact(0 if idle > 0 else busy_days[0], "derived"),
+        commits_per_day_max=Fact(busy_days[-1], "derived"),
+        commits_per_hour=Fact(tuple(HourCount(hour, hours[hour]) for hour in range(24)), "derived"),
+        operations=Fact(operations, "metadata"),
+        row_stats=_row_stats(commits, operations),
+        notes=notes,
+    )
 
 
 def _operation(commit: Commit) -> str:

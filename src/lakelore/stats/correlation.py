@@ -1,5 +1,7 @@
 """Pearson correlations, gathered batch by batch."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -33,7 +35,14 @@ class Correlations:
             self._sums += offsets @ present
             self._squares += np.square(offsets) @ present
 
-    def absorb(self, other: "Correlations") -> None:
+    @classmethod
+    def merge(cls, parts: Sequence["Correlations"]) -> "Correlations":
+        merged = cls(len(parts[0]._center))
+        for part in parts:
+            merged._absorb(part)
+        return merged
+
+    def _absorb(self, other: "Correlations") -> None:
         """Adds the rows that another has seen, moved from its centers and scales to ours."""
         fresh = np.isnan(self._center)
         self._center[fresh], self._scale[fresh] = other._center[fresh], other._scale[fresh]

@@ -5,6 +5,7 @@ from fractions import Fraction
 from functools import partial
 from itertools import pairwise
 
+from lakelore.stats.integers import ceil_div
 from lakelore.stats.number_counts import Number, NumberCounts
 from lakelore.stats.split_numbers import Numbers
 
@@ -39,7 +40,7 @@ def histogram(numbers: Numbers, first: Fraction, third: Fraction) -> tuple[list[
     else:
         # Whole widths: bins that held two integers and three in turn would look like a comb.
         step = _step(numbers)
-        width = -(int(stop - start + step) // -(bins * step)) * step
+        width = ceil_div(int(stop - start + step), bins * step) * step
         whole = [cut for cut in range(int(start), int(stop) + width + 1, width) if lowest < cut <= highest]
         below = numbers.rows_below(whole)
         cuts = [cut if cut < highest else cut - Fraction(1, 2) for cut in whole]

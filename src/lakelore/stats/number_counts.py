@@ -17,8 +17,6 @@ Counts = NDArray[np.int64]
 Number = int | float
 T = TypeVar("T")
 
-TOP_VALUES = 10
-
 # Decimals that outgrow 64 bits. NumPy compares and searches such pairs in the right order.
 WIDE = np.dtype([("high", np.int64), ("low", np.uint64)])
 _BLOCK = 1 << 16

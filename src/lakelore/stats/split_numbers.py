@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from lakelore.stats.number_counts import TOP_VALUES, Counts, Number, NumberCounts
+from lakelore.model.statistics import TOP_VALUES
+from lakelore.stats.number_counts import Counts, Number, NumberCounts
 
 T = TypeVar("T")
 # Puts a question to each of some parts, wherever those lie, and returns their answers.

@@ -1,16 +1,19 @@
 """The value counts of text that a cluster holds, in parts that share no value."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from operator import methodcaller
+from typing import TypeVar
 
 import numpy as np
 
 from lakelore.lazy import lazy
 from lakelore.stats.split_numbers import Ask
 from lakelore.stats.text_counts import Lengths, ListedText, Sample, Test, TextCounts, ranked, spread
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,11 @@ class SplitText(TextCounts):
         remaining = {part: iter(values) for part, values in answers.items()}
         return Sample([next(remaining[part]) for part in drawn])
 
+    def each(self, question: Callable[[ListedText], T]) -> list[T]:
+        return list(self._ask(dict.fromkeys(self._outlines, question)).values())
+
     def rows_where(self, test: Test) -> int:
-        return sum(self._ask(dict.fromkeys(self._outlines, methodcaller("rows_where", test))).values())
+        return sum(self.each(methodcaller("rows_where", test)))
 
     def _look_up(self, limit: int, least_count: int) -> list[tuple[bytes, int]]:
         parts = [part for part, outline in self._outlines.items() if outline.highest_count >= least_count]

@@ -1,11 +1,7 @@
 """Connecting to Azure Blob Storage, Data Lake Storage and OneLake."""
 
-import base64
-import json
 import os
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -15,7 +11,7 @@ from lakelore.errors import InputError, StorageError
 from lakelore.extras import needs_extra
 from lakelore.storage import secrets
 from lakelore.storage.objects import RETRIES, Connection
-from lakelore.storage.options import CredentialProvider, is_on, options_for, split_client_options
+from lakelore.storage.options import CredentialProvider, Credentials, is_on, options_for, split_client_options
 
 STORAGE_SCOPE = "https://storage.azure.com/.default"
 
@@ -27,8 +23,6 @@ _IN_CONNECTION_STRING = {
     "sharedaccesssignature": "sas_key",
     "blobendpoint": "endpoint",
 }
-# obstore asks again five minutes before credentials expire, so a token of unknown life is renewed every minute.
-_UNKNOWN_LIFE = timedelta(minutes=6)
 
 
 def connect(authority: str, given: Mapping[str, str], provider: CredentialProvider | None) -> Connection:
@@ -53,7 +47,7 @@ def connect(authority: str, given: Mapping[str, str], provider: CredentialProvid
         )
     secrets.remember(*(options.get(key) for key in _SIGN_INS[:-1]))
     if not (provider or any(key in options for key in _SIGN_INS) or any(is_on(options.get(key)) for key in _SWITCHES)):
-        provider = bearer_tokens(default_tokens(STORAGE_SCOPE))
+        provider = default_sign_in(STORAGE_SCOPE)
     config, client = split_client_options(options)
     own_config = _emulator_as_endpoint(config) if provider and is_on(config.get("use_emulator")) else config
     store = AzureStore(
@@ -68,40 +62,24 @@ def connect(authority: str, given: Mapping[str, str], provider: CredentialProvid
     return Connection(store, as_options)
 
 
-def bearer_tokens(token_provider: Callable[[], str]) -> CredentialProvider:
-    """Asks for a new token whenever the last is about to expire."""
-
-    def provide() -> dict[str, Any]:
-        token = token_provider()
-        secrets.remember(token)
-        expiry = datetime.now(UTC) + _UNKNOWN_LIFE
-        with suppress(IndexError, KeyError, TypeError, ValueError):
-            claims = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
-            expiry = datetime.fromtimestamp(claims["exp"], UTC)
-        return {"token": token, "expires_at": expiry}
-
-    return provide
-
-
-def default_tokens(scope: str) -> Callable[[], str]:
-    def token() -> str:
-        credential = _default_credential()
+@cache
+def default_sign_in(scope: str) -> CredentialProvider:
+    """Signs in as Azure's own tools do, as after `az login`."""
+    with needs_extra("azure", "Signing in to Azure without a key or a token"):
         from azure.core.exceptions import AzureError
+        from obstore.auth.azure import AzureCredentialProvider
+    provider = AzureCredentialProvider(scopes=[scope])
 
+    def provide() -> Credentials:
         try:
-            return str(credential.get_token(scope).token)
+            credentials: Credentials = dict(provider())
         except AzureError as error:
             cause = str(error).partition("\n")[0]
             raise StorageError(f"Cannot sign in to Azure: {cause} Run `az login`, or give a key or a token.") from None
+        secrets.remember(credentials["token"])
+        return credentials
 
-    return token
-
-
-@cache
-def _default_credential() -> Any:
-    with needs_extra("azure", "Signing in to Azure without a key or a token"):
-        from azure.identity import DefaultAzureCredential
-    return DefaultAzureCredential()
+    return provide
 
 
 def _emulator_as_endpoint(config: Mapping[str, str]) -> Any:

@@ -93,3 +93,9 @@ class Location(ABC):
     def map(self, read: Callable[[T], R], items: Iterable[T], ahead: int = REQUESTS_IN_FLIGHT) -> Iterator[R]:
         """`read` applied to each item in order; in an object store, `ahead` of them at once."""
         return prefetch(read, items, ahead, ahead) if self.remote else map(read, items)
+
+
+def is_within(inner: str, outer: str) -> bool:
+    """Tells whether one `identity` is another, or lies below it."""
+    inner, outer = (each.replace(os.sep, "/").rstrip("/") + "/" for each in (inner, outer))
+    return inner.startswith(outer)

@@ -153,7 +153,10 @@ def cause_of(error: Exception) -> str:
 
 
 class _RangeReader(io.RawIOBase):
-    """A seekable file whose every read is one request."""
+    """A seekable file whose every read is one request.
+
+    obstore's own reader does not serve: PyArrow rejects it for lack of `closed`, and its errors quote whole replies.
+    """
 
     def __init__(self, location: ObjectLocation) -> None:
         self._location = location

@@ -6,8 +6,10 @@ from typing import Any
 
 from lakelore.errors import InputError
 
-# Called whenever credentials are about to expire. Returns them as obstore wants them, with `expires_at`.
+Credentials = dict[str, Any]
+"""As obstore wants them for the cloud in question, with `expires_at`."""
 CredentialProvider = Callable[[], Any]
+"""Returns `Credentials`, and is called whenever the last are about to expire."""
 
 _PREFIXES = {
     "s3": ("aws_",),

@@ -15,7 +15,7 @@ _IN_TEXT = rf"""(?ix)(?P<user>://)[^/\s:@]*:[^\s@]*(?=@)
        | \b(?:AKIA|ASIA)[A-Z0-9]{{16}}\b"""
 _SHORTEST_SECRET = 6
 
-_in_use: frozenset[str] = frozenset()
+_in_use: set[str] = set()
 
 
 def is_secret_name(name: str) -> bool:
@@ -24,12 +24,11 @@ def is_secret_name(name: str) -> bool:
 
 def remember(*values: str | None) -> None:
     """Hide these from now on, wherever they turn up."""
-    global _in_use
-    _in_use |= {value for value in values if value and len(value) >= _SHORTEST_SECRET}
+    _in_use.update([value for value in values if value and len(value) >= _SHORTEST_SECRET])
 
 
 def scrub(text: str) -> str:
     """The text without the credentials in use, and without anything that is written like one."""
-    for secret in _in_use:
+    for secret in _in_use.copy():  # Another thread may be adding one.
         text = text.replace(secret, HIDDEN)
     return re.sub(_IN_TEXT, lambda found: (found["user"] or found["setting"] or found["bearer"] or "") + HIDDEN, text)

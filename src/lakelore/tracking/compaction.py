@@ -3,6 +3,7 @@
 import time
 import uuid
 from contextlib import suppress
+from pathlib import PurePath
 
 from lakelore.errors import NotFoundError
 from lakelore.model.record import from_json, to_json
@@ -32,11 +33,11 @@ def compact(root: Location) -> None:
         )
     table.update_incremental()
     # VACUUM would find these by the log's tombstones, which must not pile up in every checkpoint.
-    if replaced := [uri.rpartition("/")[2] for uri in before.difference(table.file_uris())]:
+    if replaced := [PurePath(uri).name for uri in before.difference(table.file_uris())]:
         (root / _REPLACED / f"{int(time.time())}-{uuid.uuid4().hex}.json").create(to_json(replaced))
     table.create_checkpoint()
     table.cleanup_metadata()
-    _delete_replaced(root, {uri.rpartition("/")[2] for uri in table.file_uris()})
+    _delete_replaced(root, {PurePath(uri).name for uri in table.file_uris()})
 
 
 def _delete_replaced(root: Location, live: set[str]) -> None:

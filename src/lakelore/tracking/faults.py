@@ -1,6 +1,5 @@
 """A fault in tracking warns, and the pipeline goes on."""
 
-import logging
 import sys
 import traceback
 import warnings
@@ -9,6 +8,7 @@ from contextlib import contextmanager
 from itertools import takewhile
 
 from lakelore.errors import LakeloreError
+from lakelore.privacy import log
 from lakelore.storage.secrets import scrub
 
 
@@ -22,12 +22,22 @@ def warn(message: str) -> None:
     try:
         warnings.warn(scrub(message), TrackingWarning, stacklevel=own + 1)
     except TrackingWarning as warning:  # Warnings have been made errors.
-        logging.getLogger("lakelore").warning("%s", warning)
+        log.LOGGER.warning("%s", warning)
+
+
+def describe_error(error: BaseException | str) -> str:
+    """Returns the error's type and whole message, which have yet to pass the gate."""
+    if isinstance(error, str):
+        return error
+    try:
+        text = str(error).strip()
+    except Exception:
+        text = ""
+    return f"{type(error).__name__}: {text}" if text else type(error).__name__
 
 
 def cause_of(error: BaseException) -> str:
-    text = str(error).strip().partition("\n")[0]
-    return text if isinstance(error, LakeloreError) else f"{type(error).__name__}: {text}"
+    return (str(error).strip() if isinstance(error, LakeloreError) else describe_error(error)).partition("\n")[0]
 
 
 @contextmanager
@@ -38,4 +48,5 @@ def shielded(consequence: str) -> Iterator[None]:
         # A panic in a Rust library is no `Exception`. An interrupt or a timeout is meant for the pipeline.
         if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
             raise
+        log.failure(error)
         warn(f"{consequence}: {cause_of(error)}")

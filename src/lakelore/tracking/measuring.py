@@ -5,13 +5,14 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from lakelore.engines.workers import Workers
+from lakelore.engines.router import Router
 from lakelore.facts.profiling import measure_table
 from lakelore.facts.samples import read_samples
-from lakelore.model.documents import ScanOptions, ValuesPolicy
+from lakelore.model.documents import ScanOptions
 from lakelore.model.schema import Column, column_paths, path_of
 from lakelore.model.statistics import ColumnProfile
 from lakelore.model.tracking import Contents
+from lakelore.privacy.gate import Gate
 from lakelore.privacy.personal_names import personal_reason
 from lakelore.sources.table import Table
 from lakelore.stats.periods import as_of
@@ -21,9 +22,7 @@ _PREVIEW_ROWS = 10
 _HISTOGRAM_FIELDS = ("histogram", "top_values", "distribution")
 
 
-def measure(
-    table: Table, columns: Sequence[Column], owner: str, wanted: Wanted, policy: ValuesPolicy
-) -> tuple[Contents, int | None]:
+def measure(table: Table, columns: Sequence[Column], wanted: Wanted, gate: Gate) -> tuple[Contents, int | None]:
     """Also the rows, if they were counted on the way."""
     chains = {path_of(chain): chain[-1] for chain in column_paths(columns)}
     with_stats, with_histogram = (
@@ -31,16 +30,17 @@ def measure(
         for request in map(request_of, (wanted.with_stats, wanted.with_histograms))
     )
     # Only its statistics tell that a column holds personal values, which a preview must leave out.
-    needed = {path[0] for path in (chains if wanted.with_preview and policy == "safe" else with_stats | with_histogram)}
-    judged = [_tagged_by_ancestors(column, owner) for column in columns]
+    judges_preview = wanted.with_preview and gate.shows_values and not gate.shows_personal
+    needed = {path[0] for path in (chains if judges_preview else with_stats | with_histogram)}
+    judged = [_tagged_by_ancestors(column, gate.table) for column in columns]
     profiles: list[ColumnProfile] = []
     rows, now = None, datetime.now(UTC)
     if needed:
-        with Workers() as workers:
+        with Router() as engine:
             chosen = [column for column in judged if column.name in needed]
-            measured = measure_table(table, owner, chosen, ScanOptions(policy), workers, now)
+            measured = measure_table(table, gate.table, chosen, ScanOptions(gate.policy), engine, now)
         profiles, rows = measured.column_profile, measured.row_count
-    preview = read_samples(table, owner, judged, profiles, _PREVIEW_ROWS * bool(wanted.with_preview), policy)
+    preview = read_samples(table, judged, profiles, _PREVIEW_ROWS if wanted.with_preview else 0, gate)
     kept = [
         as_of(profile, now, "UTC")
         if profile.path in with_histogram
@@ -48,7 +48,7 @@ def measure(
         for profile in profiles
         if profile.path in with_stats or profile.path in with_histogram
     ]
-    return Contents(policy, list(columns) if wanted.with_schema else [], kept, preview), rows
+    return Contents(gate.policy, list(columns) if wanted.with_schema else [], kept, preview), rows
 
 
 def _tagged_by_ancestors(column: Column, owner: str) -> Column:

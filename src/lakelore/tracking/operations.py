@@ -9,16 +9,17 @@ from functools import partial
 from typing import Any, Self, get_args
 
 import msgspec
+from msgspec.structs import replace
 
 from lakelore.errors import InputError
 from lakelore.model.documents import ValuesPolicy
 from lakelore.model.record import iso_time, to_json
 from lakelore.model.tracking import Contents, OperationType
+from lakelore.privacy.gate import Gate
 from lakelore.storage.dataset_names import dataset_name
 from lakelore.storage.location import PathOrUri
-from lakelore.tracking.faults import shielded
+from lakelore.tracking.faults import describe_error, shielded
 from lakelore.tracking.forks import has_inherited_polars, in_fresh_process
-from lakelore.tracking.policy import describe_error, publishable_name
 from lakelore.tracking.requests import Selection, Wanted
 from lakelore.tracking.runs import OpenRun, current_run, is_failure, now, policy_of
 from lakelore.tracking.stated import ValueMeta, stated_contents, whole
@@ -93,21 +94,23 @@ class DatasetOperationLogger:
             if "/" not in path:  # A bare name may have become a file or a folder meanwhile.
                 path = dataset_name(self._path)
             policy = policy_of(self._values) if self._values else run.values
-            dataset = publishable_name(dataset_name(path, True) if self._wanted.with_partition else path, policy)
+            dataset = dataset_name(path, True) if self._wanted.with_partition else path
+            shown = Gate(policy).path(dataset)
+            gate = Gate(policy, re.sub(r"(?:/[^/]*=.*|\.(?:[ct]sv|json|parquet).*)$", "", shown).rpartition("/")[2])
             try:
-                with shielded(f"lakelore could not describe the data of {dataset}"):
-                    self._describe(found, dataset, policy, failed=error is not None)
+                with shielded(f"lakelore could not describe the data of {shown}"):
+                    self._describe(found, gate, failed=error is not None)
             finally:  # An interrupt while measuring does not undo the operation.
-                contents = found.contents if found.contents != Contents(policy) else None
+                contents = gate.admit(found.contents) if found.contents and found.contents != Contents(policy) else None
                 harmless = [os.fspath(self._path), *(column.name for column in (contents.columns if contents else ()))]
-                run.record(
-                    event="operation",
+                event = replace(
+                    run.event("operation"),
                     started_at=started_at,
                     ended_at=ended_at,
                     status="success" if error is None else "failed",
-                    error=None if error is None else describe_error(error, policy, harmless) or None,
+                    error=None if error is None else describe_error(error) or None,
                     dataset=dataset,
-                    path=publishable_name(path, policy),
+                    path=path,
                     type=self._type,
                     row_count=found.row_count,
                     column_count=found.column_count,
@@ -116,13 +119,13 @@ class DatasetOperationLogger:
                     has_column_lineage=bool(contents and contents.column_lineage),
                     contents=contents and msgspec.json.format(to_json(contents), indent=-1).decode(),
                 )
+                run.record(event, harmless)
 
-    def _describe(self, found: _Findings, dataset: str, policy: ValuesPolicy, failed: bool) -> None:
+    def _describe(self, found: _Findings, gate: Gate, failed: bool) -> None:
         """Fills in step by step, so that a fault keeps what was found before it."""
-        owner = re.sub(r"(?:/[^/]*=.*|\.(?:[ct]sv|json|parquet).*)$", "", dataset).rpartition("/")[2]
         if self._meta is not None:
             found.row_count, found.column_count = whole(self._meta.records_count), len(self._meta.columns) or None
-            found.contents = stated_contents(self._meta, owner, policy, iso_time(now()))
+            found.contents = stated_contents(self._meta, gate, iso_time(now()))
             return
         if self._data is None:
             return
@@ -139,13 +142,13 @@ class DatasetOperationLogger:
         if table is None:
             return
         columns = columns_of(table.read_snapshot())
-        found.column_count, found.contents = len(columns), Contents(policy, columns if wanted.with_schema else [])
+        found.column_count, found.contents = len(columns), Contents(gate.policy, columns if wanted.with_schema else [])
         if failed or not is_whole:  # A query that has just failed is not run again.
             return
         if measures:
             from lakelore.tracking.measuring import measure
 
-            task = partial(measure, table, columns, owner, wanted, policy)
+            task = partial(measure, table, columns, wanted, gate)
             is_stuck = has_inherited_polars(os.getpid()) and not table.remote
             found.contents, rows = in_fresh_process(task) if is_stuck else task()
         if found.row_count is None:

@@ -1,6 +1,6 @@
 """Runs and operations, as the store has them."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from fnmatch import fnmatchcase
 from typing import Any
@@ -74,10 +74,17 @@ def operation_of(row: dict[str, Any], contents: Contents | None = None) -> Opera
     return Operation(**{name: row[name] for name in same} | times, contents=contents)
 
 
-def runs_of(runs: pl.DataFrame, operations: pl.DataFrame, contents: dict[str, Contents] | None = None) -> list[Run]:
-    by_run: dict[str, list[Operation]] = {id: [] for id in runs["run_id"]}
+def operations_of(
+    runs: pl.DataFrame, operations: pl.DataFrame, contents: Mapping[str, Contents] | None = None
+) -> Iterator[Operation]:
     for row in operations.join(runs, "run_id", "semi", maintain_order="left").iter_rows(named=True):
-        by_run[row["run_id"]].append(operation_of(row, (contents or {}).get(row["id"])))
+        yield operation_of(row, (contents or {}).get(row["id"]))
+
+
+def runs_of(runs: pl.DataFrame, operations: Iterable[Operation]) -> list[Run]:
+    by_run: dict[str, list[Operation]] = {id: [] for id in runs["run_id"]}
+    for operation in operations:
+        by_run[operation.run_id].append(operation)
     return [
         Run(
             id=row["run_id"],
@@ -96,7 +103,8 @@ def runs_of(runs: pl.DataFrame, operations: pl.DataFrame, contents: dict[str, Co
 def latest_runs(store: Store) -> list[Run]:
     """The latest run of each job, newest first. Operations come without their contents."""
     events = Events(store)
-    return runs_of(events.runs.unique("job", keep="first", maintain_order=True), events.operations)
+    latest = events.runs.unique("job", keep="first", maintain_order=True)
+    return runs_of(latest, operations_of(latest, events.operations))
 
 
 def read_runs(
@@ -125,7 +133,8 @@ def read_runs(
         runs = runs.filter(pl.col("started_at") >= since)
     shown = runs.head(limit) if limit else runs
     described = events.operations.filter("has_contents").join(shown, "run_id", "semi")["id"]
-    return runs_of(shown, events.operations, events.read_contents(list(described) if with_contents else ())), len(runs)
+    contents = events.read_contents(list(described) if with_contents else ())
+    return runs_of(shown, operations_of(shown, events.operations, contents)), len(runs)
 
 
 def _matches(name: str, glob: str) -> bool:

@@ -5,7 +5,7 @@ import inspect
 import os
 import sys
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import aclosing
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -15,12 +15,14 @@ from pathlib import Path
 from threading import RLock, get_ident, main_thread
 from typing import Any, Self, TypeVar, cast, get_args, overload
 
+from msgspec.structs import replace
+
 from lakelore.model.documents import ValuesPolicy
-from lakelore.model.events import Event
+from lakelore.model.events import Event, EventKind
+from lakelore.privacy.gate import Gate
 from lakelore.storage.location import PathOrUri
 from lakelore.tracking.delivery import Destination, deliver
-from lakelore.tracking.faults import shielded, warn
-from lakelore.tracking.policy import describe_error
+from lakelore.tracking.faults import describe_error, shielded, warn
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -45,19 +47,31 @@ class OpenRun:
     process: int = field(default_factory=os.getpid)
     has_ended: bool = False
 
-    def record(self, **fields: Any) -> None:
-        usual: dict[str, Any] = {"started_at": self.started_at, "values_policy": self.values}
-        if self.parent:
-            usual |= {"parent_id": self.parent.id, "parent_job": self.parent.name}
-        deliver(self.destination, Event(id=new_id(), run_id=self.id, job=self.name, **usual | fields))
+    def event(self, kind: EventKind) -> Event:
+        """Returns a new event of this run, to be filled in."""
+        return Event(
+            id=new_id(),
+            event=kind,
+            run_id=self.id,
+            job=self.name,
+            parent_id=self.parent.id if self.parent else None,
+            parent_job=self.parent.name if self.parent else None,
+            started_at=self.started_at,
+            values_policy=self.values,
+        )
+
+    def record(self, event: Event, known_names: Collection[str] = ()) -> None:
+        """Every event passes the gate here, on its way to the store and to OpenLineage."""
+        deliver(self.destination, Gate(event.values_policy, known_names=known_names).admit(event))
 
     def end(self, error: BaseException | None) -> None:
         """Only the process that started a run ends it, and only once."""
         if self.process == os.getpid() and not self.has_ended:
             self.has_ended = True
             failed = is_failure(error) and not (isinstance(error, SystemExit) and not error.code)
-            message = describe_error(error, self.values) if error and failed else None
-            self.record(event="run_ended", ended_at=now(), status="failed" if failed else "success", error=message)
+            message = describe_error(error) if error and failed else None
+            status = "failed" if failed else "success"
+            self.record(replace(self.event("run_ended"), ended_at=now(), status=status, error=message))
 
 
 _current: ContextVar[OpenRun | None] = ContextVar("lakelore_run", default=None)
@@ -102,7 +116,7 @@ def _process_run() -> OpenRun:
             atexit.register(_end_with_process, run)
             if workers := sys.modules.get("multiprocessing.util"):  # Its children leave without running `atexit`.
                 workers.Finalize(None, _end_with_process, (run,), exitpriority=0)
-            run.record(event="run_started")
+            run.record(run.event("run_started"))
         return _of_process[destination]
 
 
@@ -145,7 +159,7 @@ class TrackedRun:
                 parent,
             )
             self.id = run.id
-            run.record(event="run_started")
+            run.record(run.event("run_started"))
             self._runs.append((run, before))
             _open.append(run)
             _current.set(run)

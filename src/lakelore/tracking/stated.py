@@ -10,18 +10,13 @@ from typing import Any, Self
 
 from msgspec.structs import replace
 
-from lakelore.model.documents import ValuesPolicy
 from lakelore.model.schema import Column
 from lakelore.model.statistics import ColumnProfile
 from lakelore.model.tracking import ColumnSource, Contents
-from lakelore.privacy.personal_names import personal_reason
-from lakelore.privacy.personal_values import kind_in
-from lakelore.privacy.rarity import least_count
-from lakelore.tracking.policy import counts_only
+from lakelore.privacy.gate import Gate
 from lakelore.tracking.requests import NUMERIC_TYPES
 
 _TYPES = {"STR": "STRING", "VARCHAR": "STRING", "TEXT": "STRING", "OBJECT": "STRING", "BOOL": "BOOLEAN"}
-_FIGURES = ("mean", "min", "first_quartile", "median", "third_quartile", "max")
 _OTHER_TYPES = (*NUMERIC_TYPES, "BOOLEAN", "DATE", "TIMESTAMP")
 
 
@@ -57,7 +52,7 @@ class ValueMeta:
         return cls(list(columns), records_count)
 
 
-def stated_contents(meta: ValueMeta, owner: str, policy: ValuesPolicy, timestamp: str) -> Contents:
+def stated_contents(meta: ValueMeta, gate: Gate, timestamp: str) -> Contents:
     columns, profiles = [], []
     for position, stated in enumerate(meta.columns, 1):
         if isinstance(stated, Column):
@@ -67,8 +62,10 @@ def stated_contents(meta: ValueMeta, owner: str, policy: ValuesPolicy, timestamp
         kind = re.split(r"[\d(<\[]", display)[0].upper()
         columns.append(column := Column(str(stated.column_name), _TYPES.get(kind, kind), display, True, position))
         profile = _profile(stated, meta.records_count, timestamp)
-        profiles.append(profile if policy == "all" else _publishable(profile, column, owner, policy, meta))
-    return Contents(policy, columns, profiles, None, list(meta.column_lineage))
+        # A type that is not known may be text.
+        judged = column if column.data_type in _OTHER_TYPES else replace(column, data_type="STRING")
+        profiles.append(gate.stated_profile(profile, judged, whole(meta.records_count) or 0))
+    return Contents(gate.policy, columns, profiles, None, list(meta.column_lineage))
 
 
 def whole(number: Any) -> int | None:
@@ -113,23 +110,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Real | Decimal):
         return None if not math.isfinite(value) else value if isinstance(value, Decimal) else float(value)
     return None if value is None else str(value)
-
-
-def _publishable(
-    profile: ColumnProfile, column: Column, owner: str, policy: ValuesPolicy, meta: ValueMeta
-) -> ColumnProfile:
-    # A type that is not known may be text.
-    judged = column if column.data_type in _OTHER_TYPES else replace(column, data_type="STRING")
-    figures = {name: getattr(profile, name) for name in _FIGURES}
-    texts = [str(value).encode(errors="replace") for value in (profile.top, *figures.values()) if value is not None]
-    kind = kind_in(*texts)
-    if reason := personal_reason([judged], owner) or (kind and f"it holds what look like {kind.label}"):
-        return replace(counts_only(profile, f"Values are not shown: {reason}."), personal=True)
-    if policy == "none":
-        return counts_only(profile, "Values are not shown for this dataset.")
-    rare = [name for name, value in figures.items() if isinstance(value, str) and not re.match(r"\d{4}-\d\d-", value)]
-    if profile.top and (profile.freq or 0) < least_count(profile.values_count or whole(meta.records_count) or 0):
-        rare.append("top")
-    return (
-        replace(profile, **dict.fromkeys(rare), withheld="Text that few rows hold is not shown.") if rare else profile
-    )

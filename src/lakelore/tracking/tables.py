@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from lakelore.errors import InputError
-from lakelore.privacy.personal_values import mask_personal
+from lakelore.privacy.gate import Gate
 from lakelore.sources.frames import FrameTable, arrow_rows, frame_table
 from lakelore.sources.table import Table
 
@@ -73,7 +73,7 @@ def _named_apart(rows: pa.Table) -> pa.Table:
     """A pivot makes names of values, and a join may repeat a name."""
     from lakelore.sources.naming import numbered
 
-    return rows.rename_columns(numbered([mask_personal(name) for name in rows.schema.names]))
+    return rows.rename_columns(numbered(list(map(Gate("safe").text, rows.schema.names))))
 
 
 def _from_records(records: Sequence[Mapping[Any, Any]]) -> pa.Table:

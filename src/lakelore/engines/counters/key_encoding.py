@@ -8,27 +8,14 @@ import pyarrow as pa
 
 from lakelore.engines.chunks import Chunk, complete_rows
 from lakelore.engines.counters.keys import packed
-from lakelore.engines.counters.numbers import NumberCounter
-from lakelore.engines.local.scanning import scan_chunks
-from lakelore.engines.workers import Workers
-from lakelore.sources.table import Table
 from lakelore.stats.arrays import to_arrow, to_numpy
 from lakelore.stats.number_counts import Array
-from lakelore.stats.split_numbers import Numbers
 from lakelore.stats.values import is_bytes, is_text
 
 # For each column its lowest value and its range, to pack integers into one; or else the values as they are, or hashed.
 Encoding = tuple[tuple[int, int], ...] | Literal["plain", "hashed"]
 
 _NO_INTEGER = np.iinfo(np.int64).min
-
-
-def read_key_values(table: Table, names: Sequence[str], encoding: Encoding, workers: Workers) -> Numbers | None:
-    """In half a thread's limit: the other side of a comparison needs the rest."""
-    counter = NumberCounter(pa.int64(), table.read_snapshot().expected_rows, workers.room.shared_by(2))
-    for chunk in scan_chunks(table, names, workers):
-        counter.add(key_values(names, encoding, chunk))
-    return counter.finish()
 
 
 def key_values(names: Sequence[str], encoding: Encoding, chunk: Chunk) -> pa.ChunkedArray:

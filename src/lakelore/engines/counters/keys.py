@@ -10,9 +10,9 @@ import pyarrow as pa
 from lakelore.engines.chunks import complete_rows
 from lakelore.engines.counters.memory_limit import SORTED_BYTES, UNBOUNDED, MemoryLimit
 from lakelore.engines.counters.numbers import NumberCounter
+from lakelore.stats.analysis_counts import KeyCounts
 from lakelore.stats.arrays import to_arrow, to_numpy
 from lakelore.stats.number_counts import Array, Counts, NumberCounts
-from lakelore.stats.requests import KeyCounts
 from lakelore.stats.split_numbers import Numbers
 
 if TYPE_CHECKING:
@@ -27,25 +27,21 @@ class KeyCounter:
         self._kinds, self._expected_rows, self._memory = kinds, expected_rows, memory
         self._null_rows = 0
         is_whole = all(map(is_whole_number, kinds))
-        self._single = NumberCounter(kinds[0], expected_rows, memory) if is_whole and len(kinds) == 1 else None
         # The ranges are known only at the end, so until then every row is held.
-        self._packable = is_whole and expected_rows <= memory.entries(SORTED_BYTES + 8 * len(kinds))
+        self._packable = is_whole and len(kinds) > 1 and expected_rows <= memory.entries(SORTED_BYTES + 8 * len(kinds))
         self._gathered: list[list[Array]] = []
         self._tally: BoundedTally | None = None
 
     def add(self, columns: Sequence[pa.ChunkedArray]) -> None:
         rows = complete_rows(columns)
         self._null_rows += len(columns[0]) - len(rows)
-        if self._single:
-            self._single.add(rows[0])
-        elif self._packable:
+        if self._packable:
             self._gathered += [list(map(to_numpy, batch.columns)) for batch in rows.to_batches() if len(batch)]
         elif len(rows):
             self._add_digests(rows, self._kinds)
 
     def finish(self) -> KeyCounts:
-        counted = self._single.finish() if self._single else self._count_packed()
-        if counted:
+        if counted := self._count_packed():
             return KeyCounts(self._null_rows, key_sizes(counted))
         if not self._tally:
             return KeyCounts(self._null_rows, None)

@@ -1,152 +1,83 @@
-"""Counts a table's values with the threads of this machine."""
+"""The local `Engine`: each thread scans and counts one group of columns."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager
 from functools import partial
-from threading import Event
-from typing import TypeVar
 
-import pyarrow as pa
+from lakelore.engines.budget import AllocatorTrimmer, MemoryBudget
+from lakelore.engines.cancellation import Cancellation
+from lakelore.engines.chunks import Chunk
+from lakelore.engines.counters.memory_limit import MemoryLimit
+from lakelore.engines.counting import columns_read_by, count_chunks
+from lakelore.engines.engine import Counted, JoinKey, Measures, Overlaps
+from lakelore.engines.local.planning import is_small, plan_groups
+from lakelore.engines.local.scanning import Scan
+from lakelore.engines.measures import CounterPlan
+from lakelore.sources.table import DataFile, Table
 
-from lakelore.engines.chunks import Chunk, Leaf, leaves_of
-from lakelore.engines.counters.memory_limit import DIGEST_BYTES, SORTED_BYTES, MemoryLimit
-from lakelore.engines.counters.numbers import NumberCounter
-from lakelore.engines.counters.text import TextCounter
-from lakelore.engines.local.scanning import has_many_little_files, scan_chunks
-from lakelore.engines.workers import Workers
-from lakelore.model.schema import FieldPath
-from lakelore.sources.table import Table
-from lakelore.stats.value_counts import ValueCounts
-from lakelore.stats.values import is_bytes, is_countable, is_text
-
-T = TypeVar("T")
-
-# What the counters of one scan may hold, unless a single column needs more.
-_GROUP_BYTES = 160 << 20
-# A table with fewer values than this is not worth sharing among threads.
-_SMALL_VALUES = 1 << 19
-# Opening a file once more costs about as much as counting this many values.
-_VALUES_PER_OPEN = 1 << 15
+_TASK_BYTES = 1 << 30
+_REMOTE_JOINS_AT_ONCE = 8
 
 
-@dataclass
-class _Group:
-    """Columns that are scanned together."""
+class LocalEngine:
+    def __init__(self, budget: MemoryBudget, cancellation: Cancellation, hands_back_counts: bool = True) -> None:
+        self.spare_bytes = budget.spare_bytes if hands_back_counts else 0
+        self._budget, self._cancellation, self._trimmer = budget, cancellation, AllocatorTrimmer(budget.bytes)
+        self._pool = ThreadPoolExecutor(budget.threads, thread_name_prefix="lakelore-count")
 
-    names: list[str] = field(default_factory=list)
-    leaves: list[Leaf] = field(default_factory=list)
-    bytes_per_row: int = 0
+    def close(self) -> None:
+        self._pool.shutdown()
 
+    def count(self, table: Table, measures: Measures, files: Sequence[DataFile] | None = None) -> Counted:
+        scan, threads = Scan(table, files), self._budget.threads
+        groups = plan_groups(scan, measures, threads, self._budget.counter_bytes)
+        this_table = Cancellation()
 
-def count_columns(
-    table: Table, names: Sequence[str], workers: Workers, summarize: Callable[[FieldPath, ValueCounts], T]
-) -> tuple[int, dict[FieldPath, T]]:
-    """The table's rows, and what `summarize` makes of the counts of these columns and their struct fields.
-
-    Counts can be large, so each is summarized and dropped as soon as it is complete.
-    """
-    expected_rows = table.read_snapshot().expected_rows
-    groups = _plan(table, names, expected_rows, workers)
-    failed = Event()
-
-    def count(group: _Group) -> tuple[int, dict[FieldPath, T]]:
-        def scan(names: list[str]) -> Iterator[Chunk]:
-            for chunk in scan_chunks(table, names, workers, len(groups) < workers.threads):
-                if failed.is_set():
-                    raise CancelledError
+        def chunks(columns: Sequence[str]) -> Iterator[Chunk]:
+            for chunk in scan.chunks(columns, self._pool if threads > 1 else None, len(groups) < threads):
+                this_table.check()
+                self._between_steps()
                 yield chunk
 
-        return _count_group(group, scan, expected_rows, workers.room, summarize)
+        memory = MemoryLimit(self._budget.counter_bytes, self._between_steps)
+        plan = CounterPlan(scan.expected_rows, memory, chunks if files is None else None)
 
-    if len(groups) == 1 and expected_rows * len(groups[0].leaves) < _SMALL_VALUES:
-        return count(groups[0])
-    # The heaviest first, so that no thread is left alone with a long one at the end.
-    weights = table.read_weights() if len(groups) > workers.threads else {}
-    groups.sort(
-        key=lambda group: -sum(weights.get(leaf.path[0], 0) * _bytes_per_row(leaf.type) for leaf in group.leaves)
-    )
-    results = _run_all(workers.pool, [partial(count, group) for group in groups], failed)
-    return results[0][0], {path: summary for _, summaries in results for path, summary in summaries.items()}
+        def count_group(group: Measures) -> Counted:
+            rows, counts = count_chunks(group, chunks(columns_read_by(group)), plan)
+            return Counted(rows, {measure: measure.summarize(next(counts)) for measure in group})
 
+        if len(groups) == 1 and is_small(scan, measures):
+            return count_group(groups[0])
+        parts = self._run_all([partial(count_group, group) for group in groups], this_table)
+        return Counted(parts[0].rows, {measure: found for part in parts for measure, found in part.results.items()})
 
-def _run_all(pool: ThreadPoolExecutor, tasks: list[Callable[[], T]], failed: Event) -> list[T]:
-    futures = [pool.submit(task) for task in tasks]
-    done, waiting = wait(futures, return_when=FIRST_EXCEPTION)
-    if waiting:
-        failed.set()
-        for future in waiting:
-            future.cancel()
-    return [future.result() for future in futures if future in done]
+    def overlaps(self, pairs: Sequence[tuple[JoinKey, JoinKey]]) -> Overlaps:
+        from lakelore.engines.local.overlaps import OverlapReader
 
+        reader = OverlapReader(pairs, self, self._budget.counter_bytes // 3)
+        is_remote = any(key.table.remote for pair in pairs for key in pair)
+        at_once = max(self._budget.threads, self._budget.affordable(_REMOTE_JOINS_AT_ONCE) if is_remote else 0)
+        with self._cancellation.threads(at_once, "join") as pool:
+            return Overlaps(list(pool.map(reader.overlap, pairs)), reader.errors)
 
-def _plan(table: Table, names: Sequence[str], rows: int, workers: Workers) -> list[_Group]:
-    """Enough groups to bound memory and keep every thread busy."""
-    snapshot = table.read_snapshot()
-    columns = [_Group([field.name], list(leaves_of(field))) for field in map(snapshot.schema.field, names)]
-    for column in columns:
-        column.bytes_per_row = sum(_bytes_per_row(leaf.type) for leaf in column.leaves)
-    values = rows * sum(len(column.leaves) for column in columns)
-    width = sum(column.bytes_per_row for column in columns)
-    for_speed = min(
-        4 * workers.threads, values // _SMALL_VALUES, values // (_VALUES_PER_OPEN * len(snapshot.files) or 1)
-    )
-    peak = sum(_peak_per_row(leaf.type) for column in columns for leaf in column.leaves)
-    wanted = 1 if has_many_little_files(table) else max(for_speed, -(width * rows // -_GROUP_BYTES))
-    groups = [_Group() for _ in range(max(1, min(len(columns), max(wanted, -(peak * rows // -workers.room.bytes)))))]
-    for column in sorted(columns, key=lambda column: -column.bytes_per_row):
-        lightest = min(groups, key=lambda group: group.bytes_per_row)
-        lightest.names += column.names
-        lightest.leaves += column.leaves
-        lightest.bytes_per_row += column.bytes_per_row
-    return groups
+    def _between_steps(self) -> None:
+        self._cancellation.check()
+        self._trimmer.trim()
+
+    def _run_all(self, tasks: list[Callable[[], Counted]], cancellation: Cancellation) -> list[Counted]:
+        """The first task to fail stops the others, and its error is raised."""
+        futures = [self._pool.submit(task) for task in tasks]
+        done, waiting = wait(futures, return_when=FIRST_EXCEPTION)
+        if waiting:
+            cancellation.cancel()
+            for future in waiting:
+                future.cancel()
+        return [future.result() for future in futures if future in done]
 
 
-def _bytes_per_row(kind: pa.DataType) -> int:
-    """At worst, when every value differs."""
-    if is_text(kind) or is_bytes(kind):
-        return 20
-    if not is_countable(kind) or pa.types.is_boolean(kind):
-        return 1
-    return 8 if pa.types.is_decimal(kind) and kind.precision <= 18 else int(kind.byte_width)
-
-
-def _peak_per_row(kind: pa.DataType) -> int:
-    return DIGEST_BYTES if is_text(kind) or is_bytes(kind) else SORTED_BYTES
-
-
-def _count_group(
-    group: _Group,
-    scan: Callable[[list[str]], Iterator[Chunk]],
-    expected_rows: int,
-    room: MemoryLimit,
-    summarize: Callable[[FieldPath, ValueCounts], T],
-) -> tuple[int, dict[FieldPath, T]]:
-    peak = sum(_peak_per_row(leaf.type) for leaf in group.leaves)
-
-    def counter_for(leaf: Leaf) -> NumberCounter | TextCounter | None:
-        def reread() -> Iterator[pa.ChunkedArray]:
-            return (chunk[leaf.path] for chunk in scan([leaf.path[0]]))
-
-        share = MemoryLimit(room.bytes * _peak_per_row(leaf.type) // peak, room.check)
-        if is_text(leaf.type) or is_bytes(leaf.type):
-            return TextCounter(is_text(leaf.type), expected_rows, reread, share)
-        return NumberCounter(leaf.type, expected_rows, share) if is_countable(leaf.type) else None
-
-    counters = {leaf.path: counter_for(leaf) for leaf in group.leaves}
-    rows, nulls = 0, dict.fromkeys(counters, 0)
-    for chunk in scan(group.names):
-        rows += chunk.rows
-        for path, counter in counters.items():
-            column = chunk[path]
-            nulls[path] += column.null_count
-            if counter:
-                counter.add(column)
-    summaries = {}
-    for path, kind in group.leaves:
-        if counter := counters.pop(path):
-            counts = ValueCounts(kind, rows, nulls[path], counter.finish(), counter.nans, counter.infinities)
-        else:
-            counts = ValueCounts(kind, rows, nulls[path])
-        summaries[path] = summarize(path, counts)
-    return rows, summaries
+@contextmanager
+def engine_for_one_task(hands_back_counts: bool) -> Iterator[LocalEngine]:
+    """Counts small tables in a helper process or on an executor, with one thread."""
+    with closing(LocalEngine(MemoryBudget(1, _TASK_BYTES), Cancellation(), hands_back_counts)) as engine:
+        yield engine

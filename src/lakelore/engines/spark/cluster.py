@@ -15,10 +15,12 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 from lakelore import errors
-from lakelore.engines.helper_processes import outcome_of
+from lakelore.engines.remote_calls import Call, Reply
 from lakelore.engines.spark.shuffle_records import COLUMNS, SCHEMA, ShuffleRecord, packed, unpacked
+from lakelore.privacy import log
 from lakelore.sources.splits import portable_splits
-from lakelore.sources.table import PortableTable, SparkRows, Table
+from lakelore.sources.table import DataFile, PortableTable, SparkRows, SparkSession, Table
+from lakelore.stats.integers import ceil_div
 from lakelore.storage.secrets import scrub
 from lakelore.storage.vended_credentials import VendedCredentials
 from lakelore.version import __version__
@@ -33,7 +35,7 @@ _JOBS_OF_CALLS = 2
 
 
 class Cluster:
-    def __init__(self, session: Any) -> None:
+    def __init__(self, session: SparkSession) -> None:
         self._session = session
         self._tag = f"lakelore-{uuid.uuid4().hex}"
         self._cancelled = False
@@ -55,23 +57,26 @@ class Cluster:
     def call(self, function: Callable[..., T], *arguments: object) -> T:
         """Blocks until an executor has run the function. Calls that wait at the same time share a job."""
         with self._lock:
-            self._calls.append(((function, arguments), future := Future[Any]()))
+            self._calls.append((Call(function, arguments, log.is_enabled()), future := Future[Reply[T]]()))
         self._callers.submit(self._run_calls)
-        result, error = future.result()
-        if error:
-            raise error
-        return result  # type: ignore[no-any-return]
+        return future.result().unwrap()
 
     def scanned(
-        self, table: Table, columns: Sequence[str], work: Callable[[int, Batches], Iterable[ShuffleRecord]]
+        self,
+        table: Table,
+        columns: Sequence[str],
+        files: Sequence[DataFile] | None,
+        work: Callable[[int, Batches], Iterable[ShuffleRecord]],
     ) -> Frame:
         """What `work` makes of each split of the table's rows, given the split's number."""
         with _explained():
             if isinstance(table, PortableTable):
-                splits = portable_splits(table)
+                splits = portable_splits(table, files)
                 return self._spread(splits, len(splits), lambda number, scan: work(number, scan(columns)))
-            if not isinstance(table, SparkRows):  # A sample, or rows in memory.
-                return self._spread([list(table.scan(columns))], 1, lambda number, batches: work(number, iter(batches)))
+            if files is not None or not isinstance(table, SparkRows):  # A sample, or rows in memory.
+                return self._spread(
+                    [list(table.scan(columns, files))], 1, lambda number, batches: work(number, iter(batches))
+                )
             frame, conform = table.select(columns)
 
             def each_partition(batches: Batches) -> Batches:
@@ -128,12 +133,12 @@ class Cluster:
         self, items: Sequence[object], tasks: int, work: Callable[[int, Any], Iterable[ShuffleRecord]]
     ) -> Frame:
         """Rows show in plans and are written to disk, so credentials travel inside the function instead."""
-        loans = VendedCredentials()
-        rows = [(number, loans.dumps(item)) for number, item in enumerate(items)]
+        credentials = VendedCredentials()
+        rows = [(number, credentials.dumps(item)) for number, item in enumerate(items)]
 
         def each_item(batches: Batches) -> Batches:
             for row in (row for batch in batches for row in batch.to_pylist()):
-                yield from packed(work(row["number"], loans.loads(row["item"])))
+                yield from packed(work(row["number"], credentials.loads(row["item"])))
 
         # From one partition, Spark deals the rows out evenly.
         frame = self._session.createDataFrame(rows, "number long, item binary").coalesce(1)
@@ -146,7 +151,7 @@ class Cluster:
             return
         try:
             with _explained():
-                frame = self._spread([call for call, _ in calls], -(len(calls) // -_CALLS_PER_TASK), _answered)
+                frame = self._spread([call for call, _ in calls], ceil_div(len(calls), _CALLS_PER_TASK), _answered)
             for record in self.collect(frame):
                 calls[record.slot][1].set_result(record.content)
         except BaseException as error:
@@ -165,8 +170,8 @@ class Cluster:
                 self._session.removeTag(self._tag)
 
 
-def _answered(number: int, call: tuple[Callable[..., Any], tuple[Any, ...]]) -> list[ShuffleRecord]:
-    return [ShuffleRecord(number, 0, 0, outcome_of(*call))]
+def _answered(number: int, call: Call[object]) -> list[ShuffleRecord]:
+    return [ShuffleRecord(number, 0, 0, call.run())]
 
 
 def _own_version() -> str:

@@ -2,31 +2,41 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
 from lakelore.errors import InputError
 from lakelore.extras import needs_extra
+from lakelore.sources.table import SparkSession
 from lakelore.storage.secrets import scrub
 
 
+def chosen_session(engine: str | None, master: str | None, remote: str | None) -> AbstractContextManager[SparkSession]:
+    """Starts Spark if these settings ask for it. Otherwise the session is None."""
+    if master and remote:
+        raise InputError("Choose one of --spark-master and --spark-remote.")
+    if engine == "local" and (master or remote):
+        raise InputError("--engine local does not use Spark. Leave out one or the other.")
+    return own_session(master, remote) if engine == "spark" or master or remote else nullcontext()
+
+
 @contextmanager
-def own_session(master: str | None = None, remote: str | None = None) -> Iterator[Any]:
+def own_session(master: str | None = None, remote: str | None = None) -> Iterator[SparkSession]:
     """Beyond these two, Spark's own settings hold. The session is stopped unless it was running before."""
     warnings.filterwarnings("ignore", module="pyspark")
     with needs_extra("spark", "The Spark engine"):
-        from pyspark.sql import SparkSession
-    if not master and not remote and (running := SparkSession.getActiveSession()):
+        from pyspark import sql
+    if not master and not remote and (running := sql.SparkSession.getActiveSession()):
         yield running
         return
     try:
         if remote:
-            session = SparkSession.builder.remote(remote).create()
+            session = sql.SparkSession.builder.remote(remote).create()
             # By default, a server that does not answer is tried for ten minutes.
             with _few_retries(session.client):
                 session.version  # noqa: B018
         else:
-            builder = SparkSession.builder.appName("lakelore").config("spark.ui.showConsoleProgress", "false")
+            builder = sql.SparkSession.builder.appName("lakelore").config("spark.ui.showConsoleProgress", "false")
             session = (builder.master(master) if master else builder).getOrCreate()
             with suppress(Exception):  # Spark's settings may have led to a Connect server, whose log is its own.
                 session.sparkContext.setLogLevel("OFF")

@@ -9,6 +9,7 @@ from lakelore.render.series import shape_of
 from lakelore.render.terminal.text_report import Block, TextReport
 from lakelore.render.wording import tables as wording
 from lakelore.render.wording.figures import UNKNOWN, count, counted, exact, rounded, share, shortened
+from lakelore.stats.integers import ceil_div
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _MOST_BARS = 20
@@ -17,7 +18,7 @@ _PAIRS_SHOWN = 20
 
 def bars(counts: Sequence[int], most: int = _MOST_BARS) -> str:
     """A small histogram in one line of text. Any rows at all show as the lowest bar."""
-    step = -(len(counts) // -most) or 1
+    step = ceil_div(len(counts), most) or 1
     parts = [counts[start : start + step] for start in range(0, len(counts), step)]
     heights = [sum(part) / len(part) for part in parts]
     return "".join(_BARS[max(1, round(8 * height / max(heights))) if height else 0] for height in heights)

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from lakelore.model.documents import TableDoc
 from lakelore.model.keys import ForeignKey
 from lakelore.model.statistics import ColumnProfile
+from lakelore.sources.formats import Address, format_named
 
 # Those that are reserved in PostgreSQL, DuckDB, Trino or ANSI Spark, and likely as names.
 _RESERVED = frozenset(
@@ -22,28 +23,9 @@ _RESERVED = frozenset(
 
 def readers(doc: TableDoc) -> list[tuple[str, str]]:
     """Each library's name, and the Python that reads the table with it."""
-    uri = _literal(doc.uri)
-    polars = "import polars as pl\n\ntable = pl.{}".format
-    spark = ("Spark", f'table = spark.read.format("{doc.format}").load({uri})')
-    if doc.format == "delta":
-        delta = f"from deltalake import DeltaTable\n\ntable = DeltaTable({uri}).to_pandas()"
-        return [("Polars", polars(f"scan_delta({uri})")), ("pandas", delta), spark]
-    if doc.format == "iceberg" and doc.metadata_file:
-        metadata = _literal(doc.metadata_file)
-        scan = f"StaticTable.from_metadata({metadata}).scan().to_arrow()"
-        iceberg = f"from pyiceberg.table import StaticTable\n\ntable = {scan}"
-        return [("PyIceberg", iceberg), ("Spark", f'table = spark.read.format("iceberg").load({metadata})')]
-    if doc.format == "parquet" and doc.uri.endswith("*"):
-        caution = "  # The pattern may match other tables' files too."
-        return [("Polars", polars(f"scan_parquet({uri})") + caution), ("Spark", spark[1] + caution)]
-    if doc.format == "parquet":
-        arrow = f'import pyarrow.dataset as ds\n\ntable = ds.dataset({uri}, partitioning="hive").to_table()'
-        return [("PyArrow", arrow), spark]
-    if doc.format == "hudi":
-        return [spark]
-    if doc.format in ("csv", "jsonl"):
-        return [("Polars", polars(f"scan_{'csv' if doc.format == 'csv' else 'ndjson'}({uri}, glob=False)"))]
-    return [("Spark", f"table = spark.table({_literal(doc.fully_qualified_name)})")]
+    metadata_file = doc.metadata_file and _literal(doc.metadata_file)
+    address = Address(_literal(doc.uri), _literal(doc.fully_qualified_name), metadata_file, doc.uri.endswith("*"))
+    return format_named(doc.format).snippets(address)
 
 
 def join_condition(key: ForeignKey) -> str:

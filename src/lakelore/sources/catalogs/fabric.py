@@ -1,7 +1,11 @@
 """The tables of a Microsoft Fabric lakehouse."""
 
+import base64
+import json
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from urllib.parse import quote
 
@@ -9,10 +13,14 @@ from lakelore.errors import StorageError
 from lakelore.sources.catalogs.rest import RefusedError, Service
 from lakelore.sources.catalogs.unity import list_tables
 from lakelore.sources.discovery import Found, Segments, discover, table_at
-from lakelore.storage.azure import STORAGE_SCOPE, bearer_tokens, default_tokens
+from lakelore.storage import secrets
+from lakelore.storage.azure import STORAGE_SCOPE, default_sign_in
 from lakelore.storage.locator import Locator
+from lakelore.storage.options import Credentials
 
 _FABRIC_SCOPE = "https://api.fabric.microsoft.com/.default"
+# obstore asks again five minutes before credentials expire, so a token of unknown life is renewed every minute.
+_UNKNOWN_LIFE = timedelta(minutes=6)
 
 
 @dataclass(frozen=True)
@@ -30,7 +38,7 @@ class Lakehouse:
 
     def discover(self) -> list[Found]:
         """From storage. Someone who may read only some tables cannot list them there, and gets them from the API."""
-        provider = bearer_tokens(self.token_provider) if self.token_provider else None
+        provider = partial(_with_expiry, self.token_provider) if self.token_provider else None
         root = Locator(self.storage_options, provider).locate(self.uri)
         try:
             return discover(root, set())
@@ -42,9 +50,12 @@ class Lakehouse:
         folders = ((name, root / "/".join(name)) for name in names)
         return [Found(name, folder.uri, True, partial(table_at, folder)) for name, folder in folders]
 
+    def _token(self, scope: str) -> str:
+        return self.token_provider() if self.token_provider else str(default_sign_in(scope)()["token"])
+
     def _read_names(self) -> Iterator[Segments]:
         workspace, lakehouse = quote(self.workspace_id), quote(self.lakehouse_id)
-        fabric = Service("The Fabric API", self.fabric_api, self.token_provider or default_tokens(_FABRIC_SCOPE))
+        fabric = Service("The Fabric API", self.fabric_api, partial(self._token, _FABRIC_SCOPE))
         path, cursor = f"v1/workspaces/{workspace}/lakehouses/{lakehouse}/tables", ("continuationToken",) * 2
         try:
             yield from [(table["name"],) for table in fabric.pages(path, "data", {"maxResults": 100}, cursor)]
@@ -53,7 +64,7 @@ class Lakehouse:
             # That API turns down a lakehouse with schemas, and a token meant for storage.
             if error.status not in (400, 401):
                 raise
-        tokens = self.token_provider or default_tokens(STORAGE_SCOPE)
+        tokens = partial(self._token, STORAGE_SCOPE)
         onelake = Service("OneLake's table API", f"{self.table_api}/delta/{workspace}/{lakehouse}", tokens)
         for _, tables in list_tables(onelake, self.lakehouse_id):
             if isinstance(tables, StorageError):
@@ -62,3 +73,14 @@ class Lakehouse:
             yield from (
                 tuple(table["storage_location"].partition("/Tables/")[2].strip("/").split("/")) for table in tables
             )
+
+
+def _with_expiry(token_provider: Callable[[], str]) -> Credentials:
+    """A user's function returns a bare token, so its expiry is read from its claims."""
+    token = token_provider()
+    secrets.remember(token)
+    expiry = datetime.now(UTC) + _UNKNOWN_LIFE
+    with suppress(IndexError, KeyError, TypeError, ValueError):
+        claims = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
+        expiry = datetime.fromtimestamp(claims["exp"], UTC)
+    return {"token": token, "expires_at": expiry}

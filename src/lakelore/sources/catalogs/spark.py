@@ -12,9 +12,10 @@ from lakelore.errors import TableError, TableNotFoundError
 from lakelore.lazy import lazy
 from lakelore.model.commits import Commit
 from lakelore.sources.delta.commits import delta_commit
+from lakelore.sources.formats import NOT_FOR_VIEWS
 from lakelore.sources.spark_rows import UNCOUNTED, SparkFrame, spark_cause
 from lakelore.sources.spark_rows import quoted as quoted
-from lakelore.sources.table import NOT_FOR_VIEWS, Snapshot
+from lakelore.sources.table import Snapshot
 
 Row = dict[str, Any]
 

@@ -92,7 +92,7 @@ class UnityCatalog:
     def locate(self, info: Json, operation: str = "READ") -> Location:
         """A table's folder, with the credentials that the catalog lends for it."""
         place = info["storage_location"]
-        if not self._vends or place.startswith(("file:", "/")):
+        if not self._vends or place.startswith("file:") or os.path.isabs(place):
             return self._locator.locate(place)
         lease = _Lease(self._service, info["table_id"], operation)
         return (Locator(self._locator.options, lease) if lease() else self._locator).locate(place)

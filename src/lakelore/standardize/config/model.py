@@ -1,20 +1,18 @@
 """Version v0 of the config. The JSON Schema and the checks of its shape both come from these records."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-import msgspec
 from msgspec import Meta, field
+
+from lakelore.config import loader
+from lakelore.config.section import Section
 
 Name = Annotated[str, Meta(min_length=1)]
 Names = Annotated[list[Name], Meta(min_length=1)]
 DataType = Annotated[Name, Meta(description="A Spark SQL type, such as string, int or decimal(12,2).")]
 
 
-class _Part(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    pass
-
-
-class Dependency(_Part, frozen=True):
+class Dependency(Section, frozen=True):
     """A table that new columns take values from."""
 
     data_product_name: Annotated[Name, Meta(description="What lookups and SQL call this table.")]
@@ -24,7 +22,7 @@ class Dependency(_Part, frozen=True):
     )
 
 
-class SourceColumn(_Part, frozen=True):
+class SourceColumn(Section, frozen=True):
     """A column computed from the raw table."""
 
     standardized_name: Name
@@ -33,7 +31,7 @@ class SourceColumn(_Part, frozen=True):
     sql_transformation: Annotated[str, Meta(description="A Spark SQL expression over the raw columns.")] = ""
 
 
-class Lookup(_Part, frozen=True):
+class Lookup(Section, frozen=True):
     """Takes a value from the one row of a dependency that matches."""
 
     dependency: Annotated[Name, Meta(description="The data_product_name of a dependency.")]
@@ -49,7 +47,7 @@ class Lookup(_Part, frozen=True):
         return self.join_columns if isinstance(self.join_columns, dict) else {name: name for name in self.join_columns}
 
 
-class NewColumn(_Part, frozen=True):
+class NewColumn(Section, frozen=True):
     """A column computed from the standardized columns before it, and from other tables."""
 
     name: Name
@@ -60,12 +58,12 @@ class NewColumn(_Part, frozen=True):
     lookup: Lookup | None = None
 
 
-class Columns(_Part, frozen=True):
+class Columns(Section, frozen=True):
     source_columns: Annotated[list[SourceColumn], Meta(min_length=1)]
     new_columns: list[NewColumn] = field(default_factory=list)
 
 
-class Check(_Part, frozen=True):
+class Check(Section, frozen=True):
     """One of not_null, unique, accepted_values (with column) or condition. Only not_null fails on a null."""
 
     not_null: Name | Names | None = None
@@ -80,18 +78,18 @@ class Check(_Part, frozen=True):
         return [named] if isinstance(named, str) else named
 
 
-class Metadata(_Part, frozen=True):
+class Metadata(Section, frozen=True):
     column_descriptions: dict[str, str] = field(default_factory=dict)
 
 
-class Settings(_Part, frozen=True):
+class Settings(Section, frozen=True):
     """Anything but the defaults needs the Spark engine."""
 
     ansi: Annotated[bool, Meta(description="Whether errors in transformations fail the run or give null.")] = True
     time_zone: Name = "UTC"
 
 
-class Config(_Part, frozen=True):
+class Config(Section, frozen=True):
     """How lakelore standardizes one raw table."""
 
     data_product_name: Annotated[Name, Meta(description="The name of the standardized table.")]
@@ -123,5 +121,5 @@ class Config(_Part, frozen=True):
         return [defined[name.lower()] for name in self.column_sequence_order or defined if name.lower() not in dropped]
 
 
-def json_schema() -> dict[str, Any]:
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Config)}
+def json_schema() -> dict[str, object]:
+    return loader.json_schema(Config)

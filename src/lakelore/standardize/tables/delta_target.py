@@ -9,23 +9,20 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 from deltalake import DeltaTable
 
 from lakelore.errors import NotFoundError, StorageError
 from lakelore.sources.resolve import catalog_name
 from lakelore.standardize.errors import CopyToStandardizedDataProductError
-from lakelore.standardize.sql.types import TIMESTAMP_NTZ, as_spark_reads
+from lakelore.standardize.sql.types import as_spark_reads
 from lakelore.standardize.tables.access import Replacement
-from lakelore.standardize.tables.delta_writes import UNFINISHED, DeltaWrite
-from lakelore.standardize.tables.row_files import is_stored_as, within
+from lakelore.standardize.tables.delta_writes import UNFINISHED, overwrite
 from lakelore.storage.location import Location
 from lakelore.storage.locator import Locator
 from lakelore.storage.options import is_on
 from lakelore.storage.secrets import scrub
 
 _GENERATED = "delta.generationExpression"
-_RULES = re.compile(r"delta\.(?:constraints\.|invariants|generationExpression|identity\.)")
 _MISREAD_IN_PATHS = re.compile(r"%[0-9A-Fa-f]{2}|[\[\]^|]")
 _NEEDS_SPARK = "Run it with --engine spark, on a session that has Delta Lake."
 
@@ -125,13 +122,7 @@ class DeltaTarget:
         note = json.dumps({**commit.note, "runId": str(uuid.uuid4())})
         try:
             with self._explained():
-                write = DeltaWrite(self._location, table, schema, {"userMetadata": note})
-                if self._takes_files_as_they_are(plain) and all(
-                    is_stored_as(pq.read_schema(file), plain) for file in files
-                ):
-                    write.adopt(files)
-                else:
-                    write.rewrite(files, change_schema=not self._is_mapped)
+                overwrite(self._location, table, files, schema, note, new_schema=not self._is_mapped)
         except CopyToStandardizedDataProductError:
             # The commit may have arrived although its reply, or the checkpoint after it, did not.
             arrived = self._read_commit(version)
@@ -150,14 +141,6 @@ class DeltaTarget:
             return (self._location / f"_delta_log/{version:020}.json").read()
         except StorageError:
             return None
-
-    def _takes_files_as_they_are(self, schema: pa.Schema) -> bool:
-        if any(each.type == TIMESTAMP_NTZ for field in schema for each in within(field)):
-            return False
-        if not self._table:
-            return True
-        rules = [*self._properties, *(key for field in self._fields.values() for key in field["metadata"])]
-        return not (self._is_mapped or self._table.metadata().partition_columns or any(map(_RULES.match, rules)))
 
     def _annotated(
         self, schema: pa.Schema, descriptions: Mapping[str, str], personal: Collection[str] = ()

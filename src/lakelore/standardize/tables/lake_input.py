@@ -12,6 +12,7 @@ from lakelore.model.schema import Column
 from lakelore.sources.catalogs.spark import quoted
 from lakelore.sources.columns import TYPE_NAME, columns_of
 from lakelore.sources.conform import FIELD_ID, STORED_NAME
+from lakelore.sources.formats import format_named
 from lakelore.sources.table import Snapshot, Table
 from lakelore.sources.text.files import respelt_columns
 from lakelore.standardize.engines.engine import SqlEngine
@@ -41,7 +42,7 @@ def _has_variant(field: pa.Field) -> bool:
 class LakeInput:
     def __init__(self, table: Table, engine: SqlEngine, staging: Staging) -> None:
         self._table, self._engine, self._staging = table, engine, staging
-        self._snapshot = table.read_snapshot()
+        self._snapshot, self._format = table.read_snapshot(), format_named(table.format)
         if self._snapshot.unreadable:
             raise TableError(f"{table.uri}: {self._snapshot.unreadable}")
         self._schema = usable_schema(self._snapshot)
@@ -54,7 +55,7 @@ class LakeInput:
 
     def respelt(self, names: set[str]) -> list[str]:
         typed = [field.name for field in self._schema if field.name.lower() in names and not is_text(field.type)]
-        return respelt_columns(self._snapshot.files[0].location, typed) if typed and self._table.format == "csv" else []
+        return respelt_columns(self._snapshot.files[0].location, typed) if typed and self._format.guesses_types else []
 
     def outline(self) -> str:
         nulls = (f"CAST(NULL AS {spelled(field.type)}) AS {quoted(field.name)}" for field in self._schema)
@@ -75,7 +76,7 @@ class LakeInput:
     def _files_suffice(self, schema: pa.Schema) -> bool:
         """Whether the data files by themselves say all there is to say about these columns, and all in one way."""
         files, names = self._snapshot.files, set(schema.names)
-        if not files or self._table.format not in ("delta", "parquet"):
+        if not files or not self._format.has_plain_files:
             return False
         if any(file.location.remote or file.deleted_rows != 0 or names & set(file.partition) for file in files):
             return False

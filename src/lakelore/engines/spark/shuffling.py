@@ -2,22 +2,25 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
+from lakelore.engines.counting import columns_read_by
+from lakelore.engines.engine import Counted, Measures
+from lakelore.engines.measures import EncodedKey
 from lakelore.engines.spark.cluster import Cluster, Frame
 from lakelore.engines.spark.shuffle_records import ShuffleRecord
-from lakelore.engines.spark.tasks import NOTES, Measure, Run, RunStats, count_split, cut, merged, planned
+from lakelore.engines.spark.tasks import STATS, RunStats, count_split, cut, merged, planned
 from lakelore.model.keys import Overlap
-from lakelore.sources.table import Table
+from lakelore.sources.table import DataFile, Table
 from lakelore.stats.number_counts import NumberCounts
 from lakelore.stats.overlap import match, overlap_from
 from lakelore.stats.split_numbers import Outline, SplitNumbers
 from lakelore.stats.split_text import SplitText, TextOutline
-from lakelore.stats.value_counts import ValueCounts
+from lakelore.stats.text_counts import ListedText
+from lakelore.stats.value_counts import ValueCounts, Values
 from lakelore.stats.values import is_bytes, is_text
-
-T = TypeVar("T")
 
 # What one task merges at a time.
 PART_ENTRIES = 1 << 21
@@ -26,22 +29,15 @@ _MOST_PLANNING_TASKS = 2
 _COLUMNS_AT_ONCE = 4
 
 
-def summaries(
-    cluster: Cluster, table: Table, measures: Sequence[Measure], summarize: Callable[[int, ValueCounts], T]
-) -> tuple[int, list[T]]:
-    """The table's rows, and what `summarize` makes of each measure's position and counts.
+def count(cluster: Cluster, table: Table, measures: Measures, files: Sequence[DataFile] | None) -> Counted:
+    """Counts that fit in one task are summarized there. Others are split by value, and summarized here."""
+    with cluster.kept(_runs(cluster, table, measures, files)) as runs:
+        plans = _plans(cluster, runs, measures)
 
-    Counts that fit in one task are summarized there. Others are split by value, and summarized here.
-    """
-    kinds = [measure.type for measure in measures]
-    with cluster.kept(_runs(cluster, table, measures)) as runs:
-        plans = _plans(cluster, runs, len(measures))
+        def summary(slot: int, values: Values | None) -> object:
+            return measures[slot].summarize(replace(plans[slot].totals, values=values))
 
-        def summary(slot: int, values: Any) -> T:
-            plan = plans[slot]
-            return summarize(slot, ValueCounts(kinds[slot], plan.rows, plan.nulls, values, plan.nans, plan.infinities))
-
-        def of_whole_measures() -> dict[int, T]:
+        def of_whole_measures() -> dict[int, object]:
             whole = [slot for slot, plan in enumerate(plans) if plan.entries and not plan.cuts]
             if not whole:
                 return {}
@@ -49,11 +45,11 @@ def summaries(
             frame = cluster.grouped(_of(runs, whole), tasks, lambda slot, _, got: summary(slot, merged(got)[0]))
             return {record.slot: record.content for record in cluster.collect(frame)}
 
-        def of_split_measure(slot: int) -> dict[int, T]:
+        def of_split_measure(slot: int) -> dict[int, object]:
             with cluster.kept(_parts(cluster, runs, slot, plans[slot], lambda got: merged(got)[0])) as parts:
                 ask = partial(_ask, cluster, parts)
                 outlines = ask(dict.fromkeys(range(len(plans[slot].cuts) + 1), _outline))
-                split = SplitText if is_text(kinds[slot]) or is_bytes(kinds[slot]) else SplitNumbers
+                split = SplitText if is_text(kind := measures[slot].type) or is_bytes(kind) else SplitNumbers
                 return {slot: summary(slot, split(outlines, ask))}
 
         found = {slot: summary(slot, None) for slot, plan in enumerate(plans) if not plan.entries}
@@ -61,33 +57,31 @@ def summaries(
             jobs = [pool.submit(of_split_measure, slot) for slot, plan in enumerate(plans) if plan.cuts]
             for job in [*jobs, pool.submit(of_whole_measures)]:
                 found |= job.result()
-    return plans[0].rows, [found[slot] for slot in range(len(measures))]
+    return Counted(plans[0].totals.rows, {measure: found[slot] for slot, measure in enumerate(measures)})
 
 
-def overlap(cluster: Cluster, child: tuple[Table, Measure], parent: tuple[Table, Measure]) -> Overlap:
-    """Both are cut at the same values, so that each task compares one range."""
-    ours, theirs = (_runs(cluster, table, [measure], side) for side, (table, measure) in enumerate((child, parent)))
+def overlap(cluster: Cluster, child: tuple[Table, EncodedKey], parent: tuple[Table, EncodedKey]) -> Overlap:
+    """Both sides are cut at the same values, so that each task compares one range."""
+    ours, theirs = (_runs(cluster, table, [key], None, side) for side, (table, key) in enumerate((child, parent)))
     with cluster.kept(ours.union(theirs)) as runs:
-        (plan,) = _plans(cluster, runs, 1)
+        (plan,) = _plans(cluster, runs, [child[1]])
         matches = cluster.collect(_parts(cluster, runs, 0, plan, lambda got: match(*merged(got, 2))))  # type: ignore[arg-type]
     return overlap_from([record.content for record in sorted(matches, key=lambda record: record.part)])
 
 
-def _runs(cluster: Cluster, table: Table, measures: Sequence[Measure], side: int = 0) -> Frame:
-    columns = list(dict.fromkeys(name for measure in measures for name in measure.columns))
-    return cluster.scanned(table, columns, partial(count_split, measures, side))
+def _runs(cluster: Cluster, table: Table, measures: Measures, files: Sequence[DataFile] | None, side: int = 0) -> Frame:
+    return cluster.scanned(table, columns_read_by(measures), files, partial(count_split, measures, side))
 
 
-def _plans(cluster: Cluster, runs: Frame, slots: int) -> list[RunStats]:
-    entries = PART_ENTRIES
-    notes = runs.where(runs["part"] == NOTES)
-    frame = cluster.grouped(notes, min(slots, _MOST_PLANNING_TASKS), lambda _, __, got: planned(got, entries))
+def _plans(cluster: Cluster, runs: Frame, measures: Measures) -> list[RunStats]:
+    entries, tasks = PART_ENTRIES, min(len(measures), _MOST_PLANNING_TASKS)
+    frame = cluster.grouped(runs.where(runs["part"] == STATS), tasks, lambda _, __, got: planned(got, entries))
     found = {record.slot: record.content for record in cluster.collect(frame)}
-    return [found.get(slot, RunStats()) for slot in range(slots)]
+    return [found.get(slot) or RunStats(ValueCounts(measure.type, 0, 0)) for slot, measure in enumerate(measures)]
 
 
 def _of(runs: Frame, slots: list[int]) -> Frame:
-    return runs.where(runs["slot"].isin(slots) & (runs["part"] != NOTES))
+    return runs.where(runs["slot"].isin(slots) & (runs["part"] != STATS))
 
 
 def _parts(cluster: Cluster, runs: Frame, slot: int, plan: RunStats, work: Callable[[Iterator[Any]], object]) -> Frame:
@@ -105,5 +99,5 @@ def _ask(cluster: Cluster, parts: Frame, questions: Mapping[int, Callable[[Any],
     return {record.part: record.content for record in cluster.collect(cluster.mapped(asked, answered))}
 
 
-def _outline(part: Run) -> Outline | TextOutline:
+def _outline(part: NumberCounts | ListedText) -> Outline | TextOutline:
     return Outline.of(part) if isinstance(part, NumberCounts) else TextOutline.of(part)

@@ -1,0 +1,55 @@
+"""What is wrong in a hand-written file, and where.
+
+A place is given in one of two ways. `dotted` suits a file whose keys are all lakelore's. `in_words` suits one whose
+keys include the names of tables, which have dots of their own.
+"""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+KeyPath = tuple[str | int, ...]
+
+
+class Problem:
+    def __init__(self, path: KeyPath, cause: str) -> None:
+        self.path, self.cause = path, cause
+
+    def dotted(self) -> str:
+        return f"{_dotted(self.path)}: {self.cause}"
+
+    def in_words(self) -> str:
+        steps = (f"entry {step + 1}" if isinstance(step, int) else step for step in self.path)
+        return f"at {', '.join(steps) or 'the top'}: {self.cause}"
+
+
+class UnknownKey(Problem):
+    def __init__(self, path: KeyPath, key: str, known: Sequence[str]) -> None:
+        super().__init__(path, not_known(key, known))
+        self._key, self._known = key, known
+
+    def dotted(self) -> str:
+        return f"{_dotted((*self.path, self._key))}: unknown key. {_remedy(self._key, self._known)}"
+
+
+class MissingKey(Problem):
+    def __init__(self, path: KeyPath, key: str) -> None:
+        super().__init__(path, f"{key} is missing. Add it.")
+        self._key = key
+
+    def dotted(self) -> str:
+        return f"{_dotted((*self.path, self._key))}: it is missing. Add it."
+
+
+def not_known(word: str, known: Sequence[str]) -> str:
+    return f"{word} is not known. {_remedy(word, known)}"
+
+
+def _remedy(word: str, known: Sequence[str]) -> str:
+    listed = f"Choose from: {', '.join(known)}."
+    near = get_close_matches(word.lower(), known, n=1)
+    return f"Did you mean {near[0]}? {listed}" if near else listed
+
+
+def _dotted(path: KeyPath) -> str:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+    return "".join(steps).removeprefix(".") or "the top level"

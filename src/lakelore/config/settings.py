@@ -1,0 +1,144 @@
+"""The contents of `lakelore.yaml`. A key file and a thresholds file are parts of the same document.
+
+The descriptions here end up in `lakelore.schema.json`, which `make schema` rewrites.
+"""
+
+from typing import Annotated, ClassVar, Literal
+
+from msgspec import Meta, field
+
+from lakelore.config.problems import not_known
+from lakelore.config.section import (
+    AT_COMMAS,
+    Count,
+    LenientSection,
+    Names,
+    PositiveCount,
+    Ratio,
+    Rows,
+    Seconds,
+    Share,
+    Texts,
+    parsed_by,
+)
+from lakelore.errors import InputError
+from lakelore.model.documents import DEFAULT_POLICY, ValuesPolicy
+
+DEFAULT_OUTPUT = "./datalake-docs"
+DEFAULT_OVERLAP_THRESHOLD = 0.9
+TABLE_FINDINGS = ("late", "schema", "volume", "nulls", "key", "table")
+
+KEY_SECTIONS = ("primary_keys", "foreign_keys", "reject")
+THRESHOLD_SECTIONS = ("defaults", "tables", "ignore_jobs")
+PATH_SETTINGS = ("output", "store", "keys", "thresholds")
+ENGINE_SETTINGS = ("engine", "spark_master", "spark_remote")
+
+
+def _about(description: str) -> Meta:
+    return Meta(description=description)
+
+
+def _finding_kind(text: str) -> str:
+    kinds = (*TABLE_FINDINGS, "all")
+    if kind := next((kind for kind in kinds if kind.removesuffix("s") == text.lower().removesuffix("s")), None):
+        return kind
+    raise InputError(not_known(text, kinds))
+
+
+FindingKinds = Annotated[list[Annotated[str, parsed_by(_finding_kind, enum=[*TABLE_FINDINGS, "all"])]], AT_COMMAS]
+# An option of an object store may be written as a number or a boolean, and is handed on as text.
+OptionValue = Annotated[str, Meta(extra_json_schema={"type": ["string", "number", "boolean"]})]
+
+
+class _KeyEntry(LenientSection, frozen=True):
+    aliases: ClassVar[dict[str, str]] = {
+        "child_table": "table",
+        "column": "columns",
+        "parent": "parent_table",
+        "parent_column": "parent_columns",
+    }
+    # What relations.json reports besides, so that an edited one serves as a key file.
+    ignored = ("overlap", "declared", "orphan_count", "cardinality", "sampled_rows", "reason", "comment", "name")
+
+    table: str
+    columns: Annotated[Names, Meta(min_length=1)]
+
+
+class ForeignKeyEntry(_KeyEntry, frozen=True, kw_only=True):
+    """A foreign key that you declare."""
+
+    parent_table: str
+    parent_columns: Annotated[Names, _about("Default: the parent's primary key.")] = field(default_factory=list)
+
+
+class RejectedKeyEntry(_KeyEntry, frozen=True, kw_only=True):
+    """A foreign key that lakelore finds, and that is none."""
+
+    parent_table: Annotated[str | None, _about("Default: any parent.")] = None
+    parent_columns: Annotated[Names, _about("Has no effect.")] = field(default_factory=list)
+
+
+class ColumnSettings(LenientSection, frozen=True):
+    max_nulls: Annotated[Share | None, _about("The greatest share of nulls in this column.")] = None
+
+
+class TableSettings(LenientSection, frozen=True):
+    """Thresholds for `check`. What is not set is learnt from the table's history."""
+
+    ignore: Annotated[FindingKinds | None, _about("Kinds of finding to leave out.")] = None
+    late_after: Annotated[Seconds | None, _about("The time since the last write after which it is late.")] = None
+    min_rows: Rows | None = None
+    max_rows: Rows | None = None
+    max_row_change: Annotated[Ratio | None, _about("How far the rows may rise or fall between two runs.")] = None
+    max_nulls: Annotated[Share | None, _about("The greatest share of nulls in any column.")] = None
+    max_orphans: Annotated[Share | None, _about("The share of rows that may lack a parent.")] = None
+    columns: dict[str, ColumnSettings] = field(default_factory=dict)
+
+
+class Settings(LenientSection, frozen=True):
+    """The options of `lakelore generate`, declared keys, and thresholds. Paths start at this file's folder."""
+
+    aliases: ClassVar[dict[str, str]] = {"root": "roots", "rejected": "reject"}
+    # What relations.json reports besides, so that an edited one serves as a key file.
+    ignored = ("format_version", "overridden", "primary_key_checks", "unchecked", "comment", "name")
+
+    roots: Annotated[Texts, _about("Folders, buckets or catalogs to scan.")] = field(default_factory=list)
+    output: Annotated[str, _about("The catalog's folder or URI.")] = DEFAULT_OUTPUT
+    include: Annotated[Texts, _about("Only tables that match these globs.")] = field(default_factory=list)
+    exclude: Annotated[Texts, _about("Leave out tables that match these globs.")] = field(default_factory=list)
+    values: Annotated[ValuesPolicy, _about("Which values may be shown.")] = DEFAULT_POLICY
+    sample_data_count: Annotated[Count, _about("Rows to show of each table.")] = 0
+    sample_data_exclude_tables: Annotated[Texts, _about("Tables that show no values.")] = field(default_factory=list)
+    history_limit: Annotated[Count, _about("Commits to read for each table; 0 reads all.")] = 100
+    timezone: Annotated[str, _about("The IANA zone in which days and hours are counted.")] = "UTC"
+    base_url: Annotated[str | None, _about("Where the output is served.")] = None
+    sample_rows: Annotated[PositiveCount | None, _about("Measure a sample of so many rows.")] = None
+    relations: Annotated[bool, _about("Whether to find primary and foreign keys.")] = True
+    overlap_threshold: Annotated[Share, _about("The share of rows that must find a parent.")] = (
+        DEFAULT_OVERLAP_THRESHOLD
+    )
+    metadata_only: Annotated[bool, _about("Read no data file.")] = False
+    full: Annotated[bool, _about("Scan unchanged tables too.")] = False
+    store: Annotated[str | None, _about("The folder or URI of tracked runs.")] = None
+    memory: Annotated[OptionValue | None, _about("A bound on the whole process, such as 2GB.")] = None
+    threads: PositiveCount | None = None
+    engine: Literal["local", "spark"] | None = None
+    spark_master: Annotated[str | None, _about("The Spark cluster to count on.")] = None
+    spark_remote: Annotated[str | None, _about("The Spark Connect server to count on.")] = None
+    storage_options: Annotated[dict[str, OptionValue], _about("Settings for object stores.")] = field(
+        default_factory=dict
+    )
+
+    keys: Annotated[str | None, _about("Another file that holds the next three sections.")] = None
+    primary_keys: Annotated[dict[str, Names], _about("Each table's key; [] says that it has none.")] = field(
+        default_factory=dict
+    )
+    foreign_keys: list[ForeignKeyEntry] = field(default_factory=list)
+    reject: list[RejectedKeyEntry] = field(default_factory=list)
+
+    thresholds: Annotated[str | None, _about("Another file that holds the next three sections.")] = None
+    defaults: TableSettings = field(default_factory=TableSettings)
+    tables: Annotated[dict[str, TableSettings], _about("By a table's name, or a glob.")] = field(default_factory=dict)
+    ignore_jobs: Annotated[Names, _about("Globs of jobs whose runs are no findings.")] = field(default_factory=list)
+
+    json_schema: Annotated[str, _about("For editors.")] = field(default="", name="$schema")

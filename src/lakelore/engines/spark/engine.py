@@ -1,0 +1,70 @@
+"""The Spark `Engine`: executors count, and the driver receives summaries."""
+
+from collections.abc import Sequence
+from copy import copy
+
+from lakelore.engines.cancellation import Cancellation
+from lakelore.engines.engine import Counted, JoinKey, Measures, Overlaps
+from lakelore.engines.local.engine import engine_for_one_task
+from lakelore.engines.measures import EncodedKey, RowCount
+from lakelore.engines.spark import pushdown, shuffling
+from lakelore.engines.spark.cluster import Cluster
+from lakelore.engines.table_pool import Workers
+from lakelore.privacy import log
+from lakelore.privacy.gate import Gate
+from lakelore.sources.sampling import sampled
+from lakelore.sources.table import DataFile, PortableTable, SessionTable, SparkSession, Table
+
+# One task reads a table of up to this size whole, which saves the shuffle.
+SMALL_TABLE_BYTES = 32 << 20
+_JOINS_AT_ONCE = 64
+
+
+class SparkEngine:
+    spare_bytes = 0
+
+    def __init__(self, session: SparkSession, cancellation: Cancellation) -> None:
+        self._cluster, self._cancellation = Cluster(session), cancellation
+        self._is_checked = False
+        cancellation.on_cancel(self._cluster.cancel)
+
+    def executors(self) -> Workers:
+        """Raises `InputError` unless they have this version of lakelore."""
+        if not self._is_checked:
+            self._cluster.check()
+            self._is_checked = True
+        return Workers(self._cluster.call, SMALL_TABLE_BYTES, are_local=False)
+
+    def count(self, table: Table, measures: Measures, files: Sequence[DataFile] | None = None) -> Counted:
+        log.debug(f"Counting {len(measures)} measures of {table.uri or 'a dataframe'} on Spark")
+        if isinstance(table, SessionTable) and files is None and pushdown.can_count(measures):
+            return pushdown.count(table, measures)
+        return shuffling.count(self._cluster, table, measures or [RowCount()], files)
+
+    def overlaps(self, pairs: Sequence[tuple[JoinKey, JoinKey]]) -> Overlaps:
+        with self._cancellation.threads(_JOINS_AT_ONCE, "join") as pool:
+            parts = list(pool.map(self._overlap, pairs))
+        errors = {name: error for part in parts for name, error in part.errors.items()}
+        return Overlaps([part.found[0] for part in parts], errors)
+
+    def _overlap(self, pair: tuple[JoinKey, JoinKey]) -> Overlaps:
+        try:
+            is_portable = all(isinstance(key.table, PortableTable) for key in pair)
+            if is_portable and (small := self._cluster.call(_overlap_if_small, pair, SMALL_TABLE_BYTES)):
+                return small
+            child, parent = ((_rows_of(key), EncodedKey(key.columns, key.encoding)) for key in pair)
+            return Overlaps([shuffling.overlap(self._cluster, child, parent)], {})
+        except Exception as error:
+            return Overlaps([None], {pair[0].table_name: Gate().error(error)})
+
+
+def _rows_of(key: JoinKey) -> Table:
+    table = copy(key.table)  # The snapshot that it reads goes when the copy does.
+    return sampled(table, key.sample_rows)[0] if key.sample_rows else table
+
+
+def _overlap_if_small(pair: tuple[JoinKey, JoinKey], limit: int) -> Overlaps | None:
+    if any((key.table.read_snapshot().size_bytes or 0) > limit for key in pair):
+        return None
+    with engine_for_one_task(hands_back_counts=False) as engine:
+        return engine.overlaps([pair])
