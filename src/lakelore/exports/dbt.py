@@ -14,7 +14,7 @@ from lakelore.model.record import Record, from_json, to_json
 from lakelore.monitoring.lateness import deadline_of
 from lakelore.output.catalog_files import CatalogReader
 from lakelore.output.folder import OutputFolder, is_inside
-from lakelore.render.exports.dbt import Source, identifier, sources_yml, staging_sql
+from lakelore.render.exports.dbt import SourceTable, identifier, sources_yml, staging_sql
 from lakelore.render.terminal.text_report import Block, Shown, TextReport
 from lakelore.sources.naming import numbered
 from lakelore.storage.location import PathOrUri
@@ -29,7 +29,7 @@ _STATE = ".lakelore-dbt.json"
 class _State(Record, frozen=True):
     format_version: int
     digests: dict[str, list[str]]
-    """Of what lakelore wrote to each file. Two while the file is being replaced."""
+    """Digests of what lakelore wrote to each file. A file has two while it is being replaced."""
 
 
 class DbtExport(Record, Shown, frozen=True):
@@ -53,7 +53,7 @@ def export_dbt(
     storage_options: Mapping[str, object] | None = None,
     config: Config = None,
 ) -> DbtExport:
-    """Reads the catalog's JSON, and no table. Without `catalog_dir`, it is the one that `generate` writes."""
+    """Reads only the catalog's JSON, never a table. `catalog_dir` defaults to the folder that `generate` writes."""
     settings = load_settings(config, output=catalog_dir, storage_options=storage_options)
     locator = Locator(settings.storage_options)
     catalog = CatalogReader(OutputFolder(settings.output, locator))
@@ -70,11 +70,9 @@ def export_dbt(
         def is_edited(path: str) -> bool:
             return (data := folder.read(path)) is not None and _digest(data) not in digests.get(path, ())
 
-        files, notes, stale = (
-            {_SOURCES: sources_yml(tables, relations.foreign_keys if relations else [])},
-            [],
-            set(digests),
-        )
+        files = {_SOURCES: sources_yml(tables, relations.foreign_keys if relations else [])}
+        notes = []
+        stale = set(digests)
         if is_edited(_SOURCES):
             # Models must go on matching the sources that the user has kept.
             declared = _declared(folder.read(_SOURCES) or b"")
@@ -105,8 +103,8 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()[:32]  # Git may change line ends; that is no edit.
 
 
-def _sources(catalog: Catalog, docs: dict[str, TableDoc]) -> list[Source]:
-    """A source for each group. Its last two parts are taken for the database and the schema."""
+def _sources(catalog: Catalog, docs: dict[str, TableDoc]) -> list[SourceTable]:
+    """Makes a dbt source of each group. The group's last two parts are taken as the database and the schema."""
     top = Path(catalog.sources[0]).name
     groups = list(dict.fromkeys(entry.group or top for entry in catalog.tables))
     names = dict(zip(groups, _distinct(list(map(identifier, groups))), strict=True))
@@ -117,7 +115,7 @@ def _sources(catalog: Catalog, docs: dict[str, TableDoc]) -> list[Source]:
         *above, schema = group.split(".")
         source, table = name.split(".")
         doc, database = docs[entry.doc_path], above[-1] if above else None
-        sources.append(Source(source, table, f"stg_{source}__{table}", schema, database, doc, deadline_of(doc)))
+        sources.append(SourceTable(source, table, f"stg_{source}__{table}", schema, database, doc, deadline_of(doc)))
     return sources
 
 

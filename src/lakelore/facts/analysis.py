@@ -22,18 +22,18 @@ from lakelore.sources.columns import columns_of, pick_column
 from lakelore.sources.table import Snapshot, SparkSession, Table
 from lakelore.stats.grain import comparison_analysis, key_analysis, timestamp_analysis
 
-Key = str | tuple[str, ...]
-_Parts = tuple[list[KeyAnalysis], list[TimestampAnalysis], ComparisonAnalysis | None]
+KeyArgument = str | tuple[str, ...]
+_Analyses = tuple[list[KeyAnalysis], list[TimestampAnalysis], ComparisonAnalysis | None]
 
 _MOST_DAYS = 36_600
 
 
 @dataclass(frozen=True)
-class _Question:
+class _Request:
     keys: list[tuple[str, ...]]
     times: list[Column]
     pair: list[Column]
-    """Two columns to compare, or none."""
+    """The two columns to compare, or an empty list."""
     days: int
     zone: str
 
@@ -49,7 +49,7 @@ class AnalyzeResult(ColumnAnalysis, Shown, frozen=True):
 def analyze(
     table: TableArgument,
     *,
-    key: Key | list[Key] | None = None,
+    key: KeyArgument | list[KeyArgument] | None = None,
     timestamp: str | list[str] | None = None,
     compare: Sequence[str] | None = None,
     days: int = 30,
@@ -62,26 +62,26 @@ def analyze(
 ) -> AnalyzeResult:
     """Reports on the columns that you name. A tuple in `key` is one composite key; a list holds several keys."""
     options = checked(ScanOptions(values, timezone or "UTC"))
-    key_names, time_names = _check(key, timestamp, compare, days)
+    key_names, time_names = _check_arguments(key, timestamp, compare, days)
     with (
         Router(threads, memory, spark) as engine,
         opened_table(table, values, storage_options, spark) as (name, opened, gate),
     ):
-        snapshot, zone = opened.read_snapshot(), zone_for(opened, timezone and options.timezone)
+        snapshot, zone = opened.read_snapshot(), zone_for(opened, options.timezone if timezone else None)
         columns = columns_of(snapshot)
         times = {column.name: column for column in (_time_column(columns, item) for item in time_names)}
         pair = [_time_column(columns, item) for item in compare or ()]
         if pair and pair[0] is pair[1]:
             raise InputError(f"compare takes two different columns, not {pair[0].name} twice.")
         keys = list(dict.fromkeys(_key(columns, names) for names in key_names))
-        question = _Question(keys, list(times.values()), pair, days, zone)
+        request = _Request(keys, list(times.values()), pair, days, zone)
         try:
-            by_key, by_time, comparison = _measured(question, opened, engine)
+            by_key, by_time, comparison = _measured(request, opened, engine)
         except (SpillError, InputError):
             raise
         except LakeloreError as error:
             log.failure(error)
-            by_key, by_time, comparison = _unmeasured(question, str(error))
+            by_key, by_time, comparison = _unmeasured(request, str(error))
     result = AnalyzeResult(
         table=name,
         time_zone=zone,
@@ -93,43 +93,43 @@ def analyze(
     return gate.admit(result)
 
 
-def _measured(question: _Question, table: Table, engine: Engine) -> _Parts:
-    field, now = table.read_snapshot().schema.field, datetime.now(ZoneInfo(question.zone))
-    grains = [KeyGrain(list(map(field, names))) for names in question.keys]
-    cadences = [Cadence(field(column.name), question.zone, now) for column in question.times]
+def _measured(request: _Request, table: Table, engine: Engine) -> _Analyses:
+    field, now = table.read_snapshot().schema.field, datetime.now(ZoneInfo(request.zone))
+    grains = [KeyGrain(list(map(field, names))) for names in request.keys]
+    cadences = [Cadence(field(column.name), request.zone, now) for column in request.times]
     orders = []
-    if question.pair:
-        first, second = question.pair
-        orders.append(Order(field(first.name), field(second.name), question.zone))
+    if request.pair:
+        first, second = request.pair
+        orders.append(Order(field(first.name), field(second.name), request.zone))
     found = engine.count(table, [*grains, *cadences, *orders])
     return (
         [key_analysis(grain.columns, found[grain], found.rows) for grain in grains],
         [
-            timestamp_analysis(column, cadence.type, found[cadence], found.rows, question.days, now)
-            for column, cadence in zip(question.times, cadences, strict=True)
+            timestamp_analysis(column, cadence.type, found[cadence], found.rows, request.days, now)
+            for column, cadence in zip(request.times, cadences, strict=True)
         ],
         comparison_analysis(first, second, found[orders[0]], found.rows) if orders else None,
     )
 
 
-def _unmeasured(question: _Question, reason: str) -> _Parts:
-    keys = [KeyAnalysis.unmeasured("exact", reason, columns=names) for names in question.keys]
+def _unmeasured(request: _Request, reason: str) -> _Analyses:
+    keys = [KeyAnalysis.unmeasured("exact", reason, columns=names) for names in request.keys]
     times = [
         TimestampAnalysis.unmeasured(
-            "exact", reason, column=column.name, data_type=column.data_type_display, days=question.days
+            "exact", reason, column=column.name, data_type=column.data_type_display, days=request.days
         )
-        for column in question.times
+        for column in request.times
     ]
-    if not question.pair:
+    if not request.pair:
         return keys, times, None
-    first, second = question.pair
+    first, second = request.pair
     names = {"first_column": first.name, "second_column": second.name}
     types = {"first_data_type": first.data_type_display, "second_data_type": second.data_type_display}
     return keys, times, ComparisonAnalysis.unmeasured("exact", reason, **names, **types)
 
 
-def _check(
-    key: Key | list[Key] | None, timestamp: str | list[str] | None, compare: object, days: int
+def _check_arguments(
+    key: KeyArgument | list[KeyArgument] | None, timestamp: str | list[str] | None, compare: object, days: int
 ) -> tuple[list[Sequence[str]], list[str]]:
     """Returns the column names of each key, and those of the time columns."""
     if key is None and timestamp is None and compare is None:
@@ -137,14 +137,18 @@ def _check(
     whole_number("days", days, 1)
     if days > _MOST_DAYS:
         raise InputError(f"days must be at most {_MOST_DAYS}.")
-    listed = [] if key is None else key if isinstance(key, list) else [key]
-    keys = [item if isinstance(item, tuple | list) else (item,) for item in listed]
-    times = [] if timestamp is None else list(timestamp) if isinstance(timestamp, list | tuple) else [timestamp]
+    keys: list[Sequence[str]] = []
+    if key is not None:
+        listed = key if isinstance(key, list) else [key]
+        keys = [item if isinstance(item, tuple | list) else (item,) for item in listed]
+    times: list[str] = []
+    if timestamp is not None:
+        times = list(timestamp) if isinstance(timestamp, list | tuple) else [timestamp]
     if (key is not None and not (keys and all(keys))) or (timestamp is not None and not times):
         raise InputError("A key and a list of timestamps each need at least one column.")
     if compare is not None and not (isinstance(compare, tuple | list) and len(compare) == 2):
         raise InputError(f"compare takes two columns, not {compare!r}.")
-    return list(keys), times
+    return keys, times
 
 
 def _key(columns: Sequence[Column], names: Sequence[str]) -> tuple[str, ...]:

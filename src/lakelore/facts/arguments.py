@@ -12,9 +12,9 @@ from lakelore.sources.table import SessionTable, Table
 
 
 def whole_number(name: str, number: object, least: int, optional: bool = False) -> None:
-    if not (optional and number is None) and (
-        isinstance(number, bool) or not isinstance(number, int) or number < least
-    ):
+    if optional and number is None:
+        return
+    if isinstance(number, bool) or not isinstance(number, int) or number < least:
         raise InputError(f"{name} must be a whole number, {least} or more, not {number!r}.")
 
 
@@ -32,9 +32,11 @@ def checked(options: ScanOptions) -> ScanOptions:
 
 
 def zone_for(table: Table, given: str | None) -> str:
-    """Unless the user names a zone, a Spark session's own holds, and elsewhere UTC."""
-    if given or not isinstance(table, SessionTable):
-        return given or "UTC"
+    """Returns the zone that the user gave, or else the Spark session's, or else UTC."""
+    if given:
+        return given
+    if not isinstance(table, SessionTable):
+        return "UTC"
     try:
         return time_zone(table.read_time_zone())
     except LakeloreError:  # Spark also takes bare offsets.

@@ -33,7 +33,8 @@ def history(
 ) -> HistoryResult:
     """Reports commits by day, hour and operation, and the rows that they wrote. `limit` reads only the newest."""
     whole_number("limit", limit, 1, optional=True)
-    timezone = timezone and time_zone(timezone)
+    if timezone:
+        timezone = time_zone(timezone)
     with opened_table(table, "safe", storage_options, spark) as (name, opened, gate):
         analysis, _ = read_activity(opened, name, limit, zone_for(opened, timezone))
     return gate.admit(HistoryResult(**asdict(analysis)))
@@ -53,9 +54,8 @@ def read_activity(
         if commits:
             notes = (*traits.history_notes, "The oldest day in the window may be incomplete.")
             last_write = max((commit.timestamp for commit in commits if commit.data_change), default=None)
-            return activity(name, commits, limit, zone, notes), datetime.fromisoformat(
-                last_write
-            ) if last_write else None
+            written_at = datetime.fromisoformat(last_write) if last_write else None
+            return activity(name, commits, limit, zone, notes), written_at
         no_history = traits.no_history or f"A table in the format {table.format} has no history"
         reason = no_history if table.commit_count is None else "No commit is kept"
     time_zone = Fact(zone, "metadata")

@@ -18,8 +18,8 @@ from lakelore.stats.periods import as_of
 def read_document(
     table: Table, name: str, qualified_name: str, scan: Scan, engine: Engine, observe: Observer | None
 ) -> TableDoc:
-    """Still needs `brought_up_to_date`."""
-    # A run that finds nothing changed never gets here, and loads no engine.
+    """Returns a document without the figures that depend on the current time. `brought_up_to_date` adds those."""
+    # Imported here so that a run that finds nothing changed loads no engine.
     from lakelore.facts.samples import read_samples
     from lakelore.sources.columns import columns_of
 
@@ -59,11 +59,11 @@ def read_document(
 
 
 def brought_up_to_date(doc: TableDoc, now: datetime) -> TableDoc:
-    """With all that depends on the clock: ages, and the day and month in progress."""
+    """Recomputes what depends on the current time: ages, and the day and month in progress."""
     profiles = [as_of(profile, now, doc.scan.options.timezone) for profile in doc.table_profile.column_profile]
     fresh = freshness(doc.commits, now)
     return replace(
         doc,
         table_profile=replace(doc.table_profile, column_profile=profiles),
-        freshness=fresh and Gate().admit(fresh),
+        freshness=Gate().admit(fresh) if fresh else None,
     )

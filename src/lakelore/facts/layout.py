@@ -1,4 +1,4 @@
-"""How a table's rows lie in its files."""
+"""A table's physical layout: file sizes, deleted rows and partitions."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -20,7 +20,7 @@ _NO_FILES = "There are no files"
 
 
 def attempt(measure: Callable[[], Fact[T]]) -> Fact[T]:
-    """A failure costs only this fact."""
+    """Turns a failure into an unavailable fact, so that the other facts are still reported."""
     try:
         return measure()
     except LakeloreError as error:
@@ -53,7 +53,7 @@ def deleted_rows(snapshot: Snapshot) -> Fact[int]:
 
 
 def partitions(table: Table, columns: Sequence[Column], gate: Gate) -> Fact[tuple[Partition, ...]]:
-    """Lists the largest first."""
+    """Returns the partitions, those with the most rows first."""
     return _if_files_are_listed(table.read_snapshot(), lambda: _partitions(table, columns, gate))
 
 
@@ -83,7 +83,7 @@ def _partitions(table: Table, columns: Sequence[Column], gate: Gate) -> Fact[tup
     known = {column.name: column for column in columns}
 
     def column_for(name: str) -> Column:
-        """What decides a partition need not be a column, as with a bucket's number."""
+        """Makes up a column for a partition field that is not one, such as a bucket's number."""
         kind = "STRING" if any(isinstance(value, str) for value in by_column[name]) else "INT"
         return known.get(name) or Column(name, kind, kind.lower(), True, 0)
 
@@ -99,4 +99,6 @@ def _partitions(table: Table, columns: Sequence[Column], gate: Gate) -> Fact[tup
 def _label(value: object) -> Label:
     if isinstance(value, bytes):
         return f"0x{value.hex()}"
-    return value if value is None or isinstance(value, int | str) else getattr(value, "isoformat", value.__str__)()
+    if value is None or isinstance(value, int | str):
+        return value
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)

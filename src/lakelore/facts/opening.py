@@ -23,7 +23,7 @@ def opened_table(
     spark: SparkSession | None,
     version: int | None = None,
 ) -> Iterator[tuple[TableRef, Table, Gate]]:
-    """Every error of the block passes the gate."""
+    """Opens the table, and passes every error in the `with` block through the gate."""
     with Gate(policy).errors():
         name, opened = open_table(table, Locator(storage_options), version, spark)
         log.opened(opened)

@@ -45,10 +45,10 @@ def inspect(
     timezone: str | None = None,
     storage_options: Mapping[str, object] | None = None,
 ) -> InspectResult:
-    """Reports size, rows, schema, settings, history and physical state. A fact that cannot be had says why."""
+    """Reports size, rows, schema, settings, history and physical state. An unavailable fact says why."""
     options = checked(ScanOptions(values, timezone or "UTC"))
     with opened_table(table, values, storage_options, spark) as (name, opened, gate):
-        zone = zone_for(opened, timezone and options.timezone)
+        zone = zone_for(opened, options.timezone if timezone else None)
         history, last_write = read_activity(opened, name, None, zone)
         try:
             snapshot = opened.read_snapshot()
@@ -83,7 +83,7 @@ def _overview(
     about_rows = NOT_FOR_VIEWS if snapshot.object_type == "VIEW" else snapshot.unreadable
 
     def fact(field: str, value: T | None, if_absent: str | None = None, of_rows: bool = True) -> Fact[T]:
-        """Without `if_absent`, None is a finding: the table has no such thing."""
+        """A value of None is unavailable for the reason `if_absent`. Without one, it means the table has none."""
         if reason := snapshot.gaps.get(field) or (about_rows if of_rows else None):
             return Fact.unavailable("metadata", reason)
         return _known(value, if_absent) if if_absent else Fact(value, "metadata")
@@ -95,17 +95,20 @@ def _overview(
     columns, unrecorded = columns_of(snapshot), f"Not recorded for the format {table.format}"
     kind, created, modified = snapshot.object_type, snapshot.created_at, snapshot.modified_at or last_write
     num_files = fact("stated_size", snapshot.file_count, unrecorded)
+    known_kind = "UNKNOWN" if kind and kind not in _OBJECT_TYPES else kind
     listed = (ColumnInfo(c.name, c.ordinal_position, c.data_type_display, c.nullable, c.description) for c in columns)
     return InspectResult.unmeasured(
         "metadata",
         "Not read",
         table=name,
-        object_type=fact("object_type", kind and (kind if kind in _OBJECT_TYPES else "UNKNOWN"), _UNCATALOGUED, False),
+        object_type=fact("object_type", known_kind, _UNCATALOGUED, False),
         object_type_raw=fact("object_type", kind, _UNCATALOGUED, False),
         owner=fact("owner", snapshot.owner, None if kind else _UNCATALOGUED, False),
         comment=fact("description", snapshot.description, None, False),
-        created=fact("created_at", created and created.astimezone(zone), unrecorded, False),
-        last_modified=fact("modified_at", modified and modified.astimezone(zone), "No change of data is on record"),
+        created=fact("created_at", created.astimezone(zone) if created else None, unrecorded, False),
+        last_modified=fact(
+            "modified_at", modified.astimezone(zone) if modified else None, "No change of data is on record"
+        ),
         size_bytes=fact("stated_size", snapshot.size_bytes, unrecorded),
         num_files=num_files,
         avg_file_size_bytes=layout.average_file_size(snapshot) if num_files.available else num_files,
@@ -133,8 +136,9 @@ def _known(value: T | None, reason: str) -> Fact[T]:
 
 
 def _fields_in(columns: Iterable[Column], are_fields: bool) -> int:
-    """Counts columns and the fields of structs. The element of a list is no field, but may hold some."""
-    return sum(are_fields + _fields_in(each.children or (), each.data_type == "STRUCT") for each in columns)
+    """Counts columns and the fields of structs. A list's element is not a field, but may contain fields."""
+    own = 1 if are_fields else 0
+    return sum(own + _fields_in(each.children or (), each.data_type == "STRUCT") for each in columns)
 
 
 def _rows(table: Table, snapshot: Snapshot, count_views: bool) -> Fact[int]:

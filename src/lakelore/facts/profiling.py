@@ -36,7 +36,7 @@ def measure_table(
 ) -> TableProfile:
     """Returns statistics that have passed the gate. Their calendars still need `periods.as_of`.
 
-    `name` is the table's own, without its folders. `observe` is shown each column's counts.
+    `name` is the table's own, without its folders. `observe` is called with each column's counts.
     """
     gate, snapshot, timestamp = Gate(options.values, name), table.read_snapshot(), iso_time(now)
     paths = {path_of(path): path for path in column_paths(columns)}
@@ -53,7 +53,7 @@ def measure_table(
             column_profile=[gate.profile(replace(blank, unavailable=reason), paths[blank.path]) for blank in blanks],
         )
 
-    # A run that reads no rows never gets here, and loads no engine.
+    # Imported here so that a run that reads no rows loads no engine.
     from lakelore.engines.chunks import leaves_of
     from lakelore.engines.measures import ColumnValues
     from lakelore.sources.sampling import sampled
@@ -85,7 +85,7 @@ def measure_table(
 
 
 def _labels(paths: list[FieldPath]) -> dict[FieldPath, str]:
-    """Dotted paths. Where a column's own name has that dot, it keeps it and the struct's field is quoted."""
+    """Returns each path's dotted name. If a column and a struct's field would share one, the field's is quoted."""
     taken = Counter(".".join(path) for path in paths)
     return {
         path: ".".join(f"`{part}`" if len(path) > 1 and taken[".".join(path)] > 1 else part for part in path)

@@ -19,7 +19,7 @@ def read_samples(
 ) -> SampleData | None:
     if not count or not gate.shows_values:
         return None
-    shown, cells = gate.sample_columns(columns, profiles), _Cells(gate)
+    shown, cells = gate.sample_columns(columns, profiles), _CellConverter(gate)
     names = [column.name for column in shown]
     rows: list[list[object]] = []
     for batch in table.scan(names) if shown else ():
@@ -31,7 +31,7 @@ def read_samples(
     return gate.admit(SampleData(names, rows, [column.name for column in columns if column.name not in names]))
 
 
-class _Cells:
+class _CellConverter:
     def __init__(self, gate: Gate) -> None:
         self._gate = gate
 

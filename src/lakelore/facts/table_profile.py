@@ -45,7 +45,10 @@ def profile(
     threads: int | None = None,
     storage_options: Mapping[str, object] | None = None,
 ) -> ProfileResult:
-    """Exact statistics of a path, a URI, `catalog.schema.table`, or a pandas, Polars, Arrow or Spark dataframe."""
+    """Computes exact statistics of a table.
+
+    `table` is a path, a URI, `catalog.schema.table`, or a pandas, Polars, Arrow or Spark dataframe.
+    """
     options = checked(ScanOptions(values, timezone, sample_rows=sample_rows))
     with (
         Router(threads, memory, spark) as engine,

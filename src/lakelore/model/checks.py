@@ -1,11 +1,12 @@
-"""What `check` is told to expect, and what it finds."""
+"""The thresholds that `check` applies, and its findings."""
 
 from typing import Literal
 
 from lakelore.model.record import Record
 
 FindingKind = Literal["late", "schema", "volume", "nulls", "key", "table", "run", "catalog"]
-# A table's rows; those of one write; those gained since the run before; the share of nulls in all rows, or new ones.
+# What was judged: a table's rows, the rows that one write inserted or deleted, the rows gained since the previous run,
+# or the share of nulls in all rows or in the new ones.
 Figure = Literal["rows", "inserted", "deleted", "gained", "nulls", "new_nulls"]
 
 
@@ -17,7 +18,7 @@ class Unusual(Record, frozen=True):
 
 
 class Thresholds(Record, frozen=True):
-    """For one table. What is None is learnt from its history."""
+    """The thresholds of one table. A threshold that is None is learnt from the table's history."""
 
     ignore: frozenset[str] = frozenset()
     late_after: float | None = None
@@ -28,7 +29,7 @@ class Thresholds(Record, frozen=True):
     max_nulls: float | None = None
     max_orphans: float = 0
     columns: dict[str, float] = {}  # noqa: RUF012 - msgspec copies empty defaults
-    """The greatest share of nulls."""
+    """The greatest share of nulls allowed, by column."""
 
 
 class Finding(Record, frozen=True):

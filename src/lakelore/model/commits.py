@@ -1,10 +1,10 @@
 """A table's history, and what it says about freshness."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
-from lakelore.model.record import Record
+from lakelore.model.record import Json, Record
 
 RowKind = Literal["inserted", "updated", "deleted"]
 
@@ -13,13 +13,13 @@ class Commit(Record, frozen=True, kw_only=True):
     version: int
     timestamp: str
     operation: str | None
-    parameters: dict[str, Any]
+    parameters: Json
     description: str | None
     engine_info: str | None = msgspec.field(name="engine_info")
     data_change: bool
     metrics: dict[str, int]
     rows: dict[RowKind, int | None] | None
-    """The kinds of row that such an operation reports. None when its metrics could not be read."""
+    """Row counts of each kind that this operation reports. None when its metrics could not be read."""
 
 
 class Freshness(Record, frozen=True):

@@ -27,7 +27,7 @@ class ScanOptions(Record, frozen=True):
 
 
 class Scan(Record, frozen=True):
-    """What a document was made from. It is reused for as long as this stays the same."""
+    """The inputs that a document was made from. The document is reused for as long as they stay the same."""
 
     snapshot: str
     options: ScanOptions
@@ -66,7 +66,7 @@ class TableDoc(Record, frozen=True, kw_only=True):
 
     @property
     def commits(self) -> list[Commit]:
-        """Newest first."""
+        """The commits, newest first."""
         return self.extension.delta_history if self.extension else []
 
 
@@ -88,11 +88,11 @@ class CatalogEntry(Record, frozen=True):
 
     @property
     def group(self) -> str:
-        """The qualified name without the table's own."""
+        """The qualified name without the table's own name."""
         return self.fully_qualified_name.rpartition(".")[0]
 
     def path(self, suffix: str) -> str:
-        """Where the table's `.json`, `.md` or `.html` file lies in the output."""
+        """Returns the path of the table's `.json`, `.md` or `.html` file within the output folder."""
         return self.doc_path.removesuffix(".json") + suffix
 
 

@@ -1,4 +1,4 @@
-"""What the store holds: one row for the start of a run, one for its end, and one for each operation."""
+"""The rows of the tracking store: one for the start of a run, one for its end, and one for each operation."""
 
 from datetime import datetime
 from typing import TYPE_CHECKING, Literal
@@ -44,7 +44,7 @@ class Event(msgspec.Struct, frozen=True, kw_only=True):
     values_policy: ValuesPolicy = "safe"
     has_contents: bool = False
     has_column_lineage: bool = False
-    """These two tell a reader which `contents` to fetch. That column is most of the store."""
+    """This and `has_contents` tell a reader which `contents` to fetch, since that column is most of the store."""
     contents: str | None = None
     """A `Contents` as JSON."""
 

@@ -1,4 +1,4 @@
-"""A measurement that may be missing, and then says why."""
+"""A measurement, or the reason why it is unavailable."""
 
 from typing import Generic, Literal, TypeVar
 

@@ -18,7 +18,7 @@ class PrimaryKey(Record, frozen=True):
 
 
 class PrimaryKeyCheck(Record, frozen=True):
-    """The counts are None when the rows could not be read."""
+    """The result of checking a primary key. The counts are None when the rows could not be read."""
 
     declared: bool
     reason: str
@@ -32,7 +32,7 @@ class ForeignKey(Record, frozen=True):
     parent_table: str
     parent_columns: tuple[str, ...]
     overlap: float | None
-    """The share of the rows with a whole key that find a parent. None when there is no such row, or none was read."""
+    """The share of rows with a non-null key that find a parent. None when there is no such row, or none was read."""
     declared: bool
     orphan_count: int | None
     cardinality: Literal["1:1", "N:1"] | None
@@ -41,7 +41,7 @@ class ForeignKey(Record, frozen=True):
 
 
 class Overridden(Record, frozen=True):
-    """A finding that gave way to a declaration. Without a parent it was a primary key."""
+    """An inferred key that a declaration overrode. It was a primary key if it has no parent."""
 
     table: str
     columns: tuple[str, ...]
@@ -62,7 +62,7 @@ class Relations(Record, frozen=True, kw_only=True):
 
 
 class Overlap(Record, frozen=True):
-    """Counts only, so that it can be stored without giving away a value."""
+    """How a child's keys match its parent's. It holds only counts, so storing it reveals no value."""
 
     rows: int
     matched_rows: int
@@ -71,9 +71,9 @@ class Overlap(Record, frozen=True):
     parent_distinct: int
     first_rank: int = 0
     last_rank: int = 0
-    """Where the lowest and highest matched values stand among the parent's, from 0."""
+    """The ranks of the lowest and highest matched values among the parent's keys, from 0."""
     density: float = 1
-    """The share of the integers between those two that the parent has."""
+    """The share of the integers between those two values that the parent has."""
     starts_far_out: bool = False
     """Whether the parent's keys lie further from zero than from each other, as 10001 to 10500 do."""
 
@@ -100,7 +100,7 @@ class KeyMeasurements(Record, frozen=True):
 
 
 class Links(Record, frozen=True):
-    """One table's part in the relations."""
+    """One table's primary key, and the foreign keys from and to it."""
 
     primary_key: tuple[str, ...] = ()
     check: PrimaryKeyCheck | None = None

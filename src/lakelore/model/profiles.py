@@ -1,4 +1,4 @@
-"""One table's statistics, apart from a catalog."""
+"""One table's statistics, outside a catalog."""
 
 from lakelore.model.record import Record
 from lakelore.model.schema import Column
@@ -16,7 +16,7 @@ class Profile(Record, frozen=True):
 
     @property
     def row_count(self) -> int | None:
-        """The whole table's, also when a sample was measured."""
+        """The whole table's row count, even when a sample was profiled."""
         return self.table_profile.row_count
 
     @property

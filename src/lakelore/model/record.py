@@ -19,12 +19,12 @@ _ENCODER = msgspec.json.Encoder(decimal_format="number")
 
 class Record(msgspec.Struct, frozen=True, rename="camel"):
     def to_dict(self) -> Json:
-        """The record's JSON as Python data. A number that a float cannot hold is a `Decimal`."""
+        """Returns the record's JSON as Python data. A number that a float cannot hold is a `Decimal`."""
         return from_json(_ENCODER.encode(self), Json)
 
 
 def to_json(value: object) -> bytes:
-    """Strict, indented JSON in which decimals are numbers with every digit."""
+    """Returns strict, indented JSON in which decimals are numbers with every digit."""
     return msgspec.json.format(_ENCODER.encode(value), indent=2) + b"\n"
 
 
@@ -43,7 +43,7 @@ def from_millis(millis: int) -> datetime:
 
 
 @cache
-def _decoder(kind: type[Any]) -> msgspec.json.Decoder[Any]:
+def _decoder(kind: type[T]) -> msgspec.json.Decoder[T]:
     return msgspec.json.Decoder(kind, float_hook=_lossless_number)
 
 

@@ -9,14 +9,14 @@ import msgspec
 from lakelore.model.fact import Fact, Source
 from lakelore.model.record import Json, Record
 
-# Text, for a time outside the years 1 to 9999.
+# A time outside the years 1 to 9999 is held as text.
 Moment = datetime | date | str
 # A partition's value, as JSON can hold it.
 Label = int | str | None
 
 
 class Report(Record, frozen=True, rename="lower"):
-    """Its JSON keys are its attributes' names."""
+    """A record whose JSON keys are the names of its attributes."""
 
     @classmethod
     def unmeasured(cls, source: Source, reason: str, /, **known: object) -> Self:
@@ -31,7 +31,7 @@ class Report(Record, frozen=True, rename="lower"):
 
 
 class TableRef(Report, frozen=True):
-    """`catalog` and `schema` are None for a table that was named by its path."""
+    """A table's name. `catalog` and `schema` are None for a table that was named by its path."""
 
     catalog: str | None
     schema: str | None

@@ -1,9 +1,8 @@
 """The columns of a table."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
-from lakelore.model.record import Record
+from lakelore.model.record import Json, Record
 
 FieldPath = tuple[str, ...]
 
@@ -18,7 +17,7 @@ class Column(Record, frozen=True):
     scale: int | None = None
     partitioned: bool = False
     description: str | None = None
-    tags: dict[str, Any] = {}  # noqa: RUF012 - msgspec copies empty defaults
+    tags: Json = {}  # noqa: RUF012 - msgspec copies empty defaults
     children: "tuple[Column, ...] | None" = None
 
 
@@ -30,5 +29,5 @@ def column_paths(columns: Iterable[Column], into_collections: bool = False) -> I
             yield from ((column, *path) for path in column_paths(column.children, into_collections))
 
 
-def path_of(chain: Iterable[Column]) -> FieldPath:
-    return tuple(column.name for column in chain)
+def path_of(columns: Iterable[Column]) -> FieldPath:
+    return tuple(column.name for column in columns)

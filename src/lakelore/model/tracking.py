@@ -15,7 +15,7 @@ RunStatus = Literal["success", "failed", "unfinished"]
 class ColumnSource(Record, frozen=True):
     """A column of another dataset that went into the written `column`.
 
-    An `indirect` one only chose or ordered rows, as a join's key does.
+    An `indirect` source only filtered or ordered rows, as a join's key does.
     """
 
     column: str
@@ -54,7 +54,7 @@ class Operation(Record, frozen=True, kw_only=True):
 class Run(Record, frozen=True, kw_only=True):
     id: str
     name: str
-    """The job: all runs of one name are runs of one job."""
+    """The job's name. All runs with the same name belong to one job."""
     status: RunStatus
     """A run that is still going, or was killed, is `unfinished`."""
     started_at: str
@@ -62,7 +62,7 @@ class Run(Record, frozen=True, kw_only=True):
     error: str | None = None
     parent_id: str | None = None
     operations: list[Operation] = []  # noqa: RUF012
-    """Oldest first."""
+    """The operations, oldest first."""
 
 
 class Job(Record, frozen=True, kw_only=True):
@@ -70,25 +70,25 @@ class Job(Record, frozen=True, kw_only=True):
     run_count: int
     failed_count: int
     runs: list[Run]
-    """The latest few, newest first, each with its last few operations."""
+    """The latest few runs, newest first, each with its last few operations."""
     reads: list[str]
     writes: list[str]
 
 
 class Dataset(Record, frozen=True, kw_only=True):
     name: str
-    """For a table of the catalog its fully qualified name, otherwise the same as `uri`."""
+    """The fully qualified name for a table of the catalog, and otherwise the same as `uri`."""
     uri: str
     in_lake: bool
     operation_count: int
     operations: list[Operation]
-    """The latest few, newest first."""
+    """The latest few operations, newest first."""
     readers: list[str]
     writers: list[str]
     contents: Contents | None = None
-    """The latest that was logged. Only for a dataset outside the lake: a table has a document of its own."""
+    """The latest contents logged. Only a dataset outside the lake has them: a table has its own document."""
     column_lineage: list[ColumnSource] = []  # noqa: RUF012
-    """As of the latest write that stated any."""
+    """The column lineage of the latest write that stated any."""
 
 
 class Edge(Record, frozen=True):
@@ -114,4 +114,4 @@ class Lineage(Record, frozen=True, kw_only=True):
     omitted_jobs: int = 0
     omitted_datasets: int = 0
     omitted_edges: int = 0
-    """Past the bounds, those that were used longest ago are left out."""
+    """When a limit is exceeded, the least recently used jobs, datasets or edges are left out."""

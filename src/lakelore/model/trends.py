@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from lakelore.model.documents import FORMAT_VERSION
 from lakelore.model.record import Record, from_millis, iso_time
 
-# Every row was read; a sample was; or none, and the row count is the one that the metadata states.
+# How a point was measured: from every row, from a sample, or from the row count that the metadata states.
 Basis = Literal["exact", "sampled", "metadata"]
 ChangeKind = Literal[
     "column_added", "column_dropped", "column_retyped", "primary_key", "foreign_key", "rows", "nulls", "median", "share"
@@ -21,7 +21,7 @@ HOUR_MILLIS = 3_600_000
 
 
 class Point(Record, frozen=True, array_like=True, gc=False):
-    """A state of a table. A run that finds the table unchanged adds none."""
+    """One state of a table. A run that finds the table unchanged adds no point."""
 
     seen_millis: int
     rows: int | None
@@ -29,9 +29,9 @@ class Point(Record, frozen=True, array_like=True, gc=False):
     basis: Basis
     version: int | None = None
     written_millis: int | None = None
-    """The last write of data, where the table has a history."""
+    """The time of the last write of data, if the table has a history."""
     writes: int | None = None
-    """Since the point before. None when the history does not reach back to it."""
+    """The number of writes since the previous point. None when the history does not reach back that far."""
 
     @property
     def at(self) -> str:
@@ -39,26 +39,31 @@ class Point(Record, frozen=True, array_like=True, gc=False):
 
     @property
     def changed_millis(self) -> int:
-        """When the table came to be so, as nearly as is known."""
+        """The best known time at which the table reached this state."""
         return self.written_millis or self.seen_millis
 
 
 class ColumnTrend(Record, frozen=True, omit_defaults=True, gc=False):
-    """Each series ends at the table's last point, and may be shorter than the points. None is not measured exactly."""
+    """One column's figures over time.
+
+    Each series ends at the table's last point, and may be shorter than the points. None marks a figure that was not
+    measured exactly.
+    """
 
     type: str
     nulls: tuple[int | None, ...] = ()
     medians: tuple[float | None, ...] = ()
     quartiles: tuple[float, float, float] | None = None
     shares: dict[str, float] | None = None
-    """Of the common values. This and the quartiles are the last exact ones."""
+    """The shares of the common values. These and the quartiles come from the last exact measurement."""
 
 
 class Change(Record, frozen=True, omit_defaults=True):
-    """`before` and `after` hold types for columns, counts for rows, and shares from 0 to 1 for nulls and values.
+    """One change in a table between two runs.
 
+    `before` and `after` hold types for columns, counts for rows, and shares from 0 to 1 for nulls and values.
     For a primary key `after` counts the rows that break it, and for a foreign key both are the share of orphans.
-    None is not known.
+    None means that the figure is not known.
     """
 
     kind: ChangeKind
@@ -71,7 +76,7 @@ class Change(Record, frozen=True, omit_defaults=True):
 
 
 class ChangeSet(Record, frozen=True, omit_defaults=True):
-    """What one run found, gravest first. `at` is that run's `generatedAt`."""
+    """The changes that one run found, most severe first. `at` is that run's `generatedAt`."""
 
     at: str
     since: str
@@ -86,7 +91,7 @@ class KeyState(Record, frozen=True, omit_defaults=True):
     snapshot: str
     declared: bool = False
     faults: float = 0
-    """Rows that break a primary key, or the share of orphans."""
+    """The number of rows that break a primary key, or a foreign key's share of orphans."""
     parent: str | None = None
     parent_columns: tuple[str, ...] = ()
     parent_snapshot: str | None = None
@@ -95,26 +100,29 @@ class KeyState(Record, frozen=True, omit_defaults=True):
 class TableTrend(Record, frozen=True, omit_defaults=True):
     snapshot: str
     points: Annotated[tuple[Point, ...], msgspec.Meta(min_length=1)]
-    """Oldest first."""
+    """The table's states, oldest first."""
     columns: dict[str, ColumnTrend]
-    """By the name of the column's profile."""
+    """The columns' trends, by the name of each column's profile."""
     changes: tuple[ChangeSet, ...] = ()
-    """Newest first. Only the newest tells of rows, which the points keep."""
+    """The change sets, newest first. Only the newest has changes in row count, since the points record those."""
     keys: tuple[KeyState, ...] = ()
     has_values: bool = False
     """Whether medians, quartiles and shares were allowed when it was last measured."""
     gone_at: str | None = None
-    """The first run that did not find the table."""
+    """The time of the first run that did not find the table."""
     hours: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]+$")] = "0"
-    """Of a table with more commits than are read. In hexadecimal; bit n is a write n hours before the last one."""
+    """The hours in which the table was written, kept only if it has more commits than are read.
+
+    It is a hexadecimal bit set, in which bit n marks a write n hours before the last one.
+    """
 
     def hours_written(self) -> list[float]:
-        """The middle of each, in seconds since 1970, oldest first."""
+        """Returns the middle of each hour with a write, in seconds since 1970, oldest first."""
         last, bits = (self.points[-1].written_millis or 0) // HOUR_MILLIS, f"{int(self.hours, 16):b}"
         return [(last - len(bits) + at + 1.5) * 3600 for at, bit in enumerate(bits) if bit == "1"]
 
     def changes_where(self, keep: Callable[[Change], bool]) -> tuple[ChangeSet, ...]:
-        """Leaves out the sets in which no change is kept."""
+        """Returns the change sets with only the changes that `keep` accepts. Sets that become empty are left out."""
         return tuple(
             replace(each, changes=kept) for each in self.changes if (kept := tuple(filter(keep, each.changes)))
         )
@@ -134,21 +142,21 @@ class TableTrend(Record, frozen=True, omit_defaults=True):
 class Trends(Record, frozen=True, kw_only=True):
     format_version: int = FORMAT_VERSION
     tables: dict[str, TableTrend]
-    """By qualified name. Tables that failed or have lately gone are here too, and under a digest those left out."""
+    """Trends by qualified name, including failed and recently removed tables. An excluded table is under a digest."""
 
 
 class Deadline(Record, frozen=True):
     late_after: str | None
     """The table is late from this moment, unless it is written again."""
     reason: str | None
-    """Why there is no such moment."""
+    """Why there is no deadline, if `late_after` is None."""
     typical_seconds: float | None = None
     longest_seconds: float | None = None
-    """The most that it is allowed at any time of the week, for tools that take one fixed age."""
+    """The longest gap allowed at any time of the week, for tools that take one fixed age."""
     days_off: tuple[int, ...] = ()
-    """Monday is 0."""
+    """The weekdays on which the table is not written. Monday is 0."""
     rests_daily: bool = False
-    """Whether it is written only at certain hours."""
+    """Whether the table is written only at certain hours."""
 
     def has_passed(self, now: datetime) -> bool:
         return self.late_after is not None and now > datetime.fromisoformat(self.late_after)

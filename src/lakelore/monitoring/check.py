@@ -1,4 +1,4 @@
-"""`check`: judges a catalog as its last `generate` left it. No table is read."""
+"""`check`: reports problems in a catalog as its last `generate` left it. No table is read."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,7 +13,7 @@ from lakelore.model.documents import TableDoc
 from lakelore.model.keys import links_by_table
 from lakelore.model.tracking import Run
 from lakelore.model.trends import TableTrend
-from lakelore.monitoring.findings import brief, run_findings, table_findings
+from lakelore.monitoring.findings import brief_error, run_findings, table_findings
 from lakelore.monitoring.thresholds import Expectations, read_thresholds
 from lakelore.monitoring.trend_record import is_left_out
 from lakelore.output.catalog_files import CatalogReader, read_trends
@@ -44,7 +44,7 @@ def check(
     storage_options: Mapping[str, object] | None = None,
     config: Config = None,
 ) -> CheckResult:
-    """Reports what the last `generate` found, and with `since` also what the earlier ones from then on did.
+    """Reports what the last `generate` found. With `since`, it includes every earlier one from that time on.
 
     An argument that is None comes from `lakelore.yaml` or the file `config`.
     """
@@ -74,9 +74,9 @@ def check(
         if doc := docs.get(name):
             yield from table_findings(doc, trends.get(name), links[name], limits, generated, start)
             if name in unchecked:
-                yield Finding("table", f"Its keys could not be checked: {brief(unchecked[name])}", name)
+                yield Finding("table", f"Its keys could not be checked: {brief_error(unchecked[name])}", name)
         elif name in failures:
-            yield Finding("table", f"It could not be read: {brief(failures[name])}", name)
+            yield Finding("table", f"It could not be read: {brief_error(failures[name])}", name)
         elif datetime.fromisoformat(gone[name]) >= start:
             yield Finding("table", "It is no longer found.", name)
 
@@ -105,7 +105,10 @@ def check(
 
 
 def _dropped_columns(trends: Mapping[str, TableTrend]) -> Callable[[str], set[str]]:
-    """A threshold on a column that has been dropped is no misspelling, and must not hide the finding."""
+    """Returns a lookup of a table's dropped columns.
+
+    A threshold on a dropped column is not a misspelling, and an error about it would hide the finding.
+    """
 
     def of(table: str) -> set[str]:
         changes = (change for each in trends[table].changes for change in each.changes) if table in trends else ()
@@ -114,10 +117,10 @@ def _dropped_columns(trends: Mapping[str, TableTrend]) -> Callable[[str], set[st
     return of
 
 
-def _latest_runs(place: PathOrUri | None, locator: Locator) -> Sequence[Run]:
-    if not (store := find_store(place, locator)):
-        if place is not None:
-            raise InputError(f"There is no store of runs at {scrub(os.fspath(place))}.")
+def _latest_runs(location: PathOrUri | None, locator: Locator) -> Sequence[Run]:
+    if not (store := find_store(location, locator)):
+        if location is not None:
+            raise InputError(f"There is no store of runs at {scrub(os.fspath(location))}.")
         return []
     from lakelore.tracking.reading import latest_runs
 

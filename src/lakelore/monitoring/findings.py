@@ -1,4 +1,4 @@
-"""The rules of `check`: what is amiss with a table, or with the tracked jobs."""
+"""The rules of `check`, which find what is wrong with a table or with the tracked jobs."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
@@ -24,25 +24,27 @@ _LONGEST_ERROR = 300
 def table_findings(
     doc: TableDoc, trend: TableTrend | None, links: Links, limits: Thresholds, now: datetime, since: datetime
 ) -> list[Finding]:
-    """The table as it stood at `now`, and what the runs from `since` on found changed."""
-    table = _Table(doc, trend, limits, since)
+    """Returns the findings on the table as of `now`, with the changes that runs have found from `since` on."""
+    table = _TableRules(doc, trend, limits, since)
     findings = (*table.late(now), *table.schema(), *table.keys(links), *table.volume(), *table.nulls())
     return list(dict.fromkeys(findings))
 
 
 def run_findings(latest: Iterable[Run], now: datetime, since: datetime) -> Iterator[Finding]:
-    """Of each job's latest run: a later success makes up for a failure, and a job that is run no more is let go."""
+    """Judges only each job's latest run, so a later success clears a failure. Jobs that no longer run are skipped."""
     for run in latest:
         started, label = datetime.fromisoformat(run.started_at), f"The run of {moment(run.started_at)}"
         if datetime.fromisoformat(run.ended_at or run.started_at) < min(since, now - _REPORTED_FOR):
             continue
         failed = [operation for operation in run.operations if operation.status == "failed"]
         if run.status == "failed":
-            yield Finding("run", f"{label} failed: {brief(run.error)}", job=run.name)
+            yield Finding("run", f"{label} failed: {brief_error(run.error)}", job=run.name)
         elif run.status == "unfinished" and now - started > _UNFINISHED_FOR:
             yield Finding("run", f"{label} has not finished.", job=run.name)
         elif left := next((each for each in failed if not _was_retried(each, run)), None):
-            yield Finding("run", f"{label} failed to {left.type} {left.dataset}: {brief(left.error)}", job=run.name)
+            yield Finding(
+                "run", f"{label} failed to {left.type} {left.dataset}: {brief_error(left.error)}", job=run.name
+            )
 
 
 def _was_retried(failed: Operation, run: Run) -> bool:
@@ -50,11 +52,11 @@ def _was_retried(failed: Operation, run: Run) -> bool:
     return any((each.path, each.type, each.status) == (failed.path, failed.type, "success") for each in later)
 
 
-def brief(error: str | None) -> str:
+def brief_error(error: str | None) -> str:
     return shortened(" ".join((error or "no cause was recorded").split()), _LONGEST_ERROR)
 
 
-class _Table:
+class _TableRules:
     def __init__(self, doc: TableDoc, trend: TableTrend | None, limits: Thresholds, since: datetime) -> None:
         self._doc, self._trend, self._limits = doc, trend, limits
         self._name, self._zone = doc.fully_qualified_name, doc.scan.options.timezone
@@ -84,7 +86,7 @@ class _Table:
             yield Finding("schema", f"{counted(self._omitted, 'more change')} came with these.", self._name)
 
     def keys(self, links: Links) -> Iterator[Finding]:
-        """A declared key for as long as it does not hold, and an inferred one when it breaks."""
+        """Reports a declared key for as long as it is violated, and an inferred key only when it breaks."""
         broken = [change for change in self._changes if change.kind in KEY_CHANGES]
         if (check := links.check) and check.declared and (check.duplicate_rows or check.null_rows):
             faults = (check.duplicate_rows or 0) + (check.null_rows or 0)

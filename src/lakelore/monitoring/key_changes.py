@@ -7,15 +7,15 @@ from lakelore.model.keys import Links, Relations, links_by_table
 from lakelore.model.trends import Change, KeyState
 from lakelore.monitoring.trending import basis_of
 
-# In fewer rows, any column may be unique.
+# With fewer rows than this, any column may be unique by chance.
 _FEWEST_ROWS = 3
 _ORPHAN_MOVE = 0.01
 
-Judged = tuple[list[KeyState], list[Change]]
+_StatesAndChanges = tuple[list[KeyState], list[Change]]
 
 
 class KeyChanges:
-    """A key that a run could not measure stays as it was. Only a change of data breaks one, never one of options."""
+    """Only a change of data can break a key, never a change of options. A key that was not measured keeps its state."""
 
     def __init__(self, docs: Mapping[str, TableDoc], relations: Relations) -> None:
         self._docs = {name: doc for name, doc in docs.items() if name not in relations.unchecked}
@@ -23,7 +23,7 @@ class KeyChanges:
         self._overridden = {(key.table, key.columns) for key in relations.overridden}
 
     def of(self, doc: TableDoc, earlier: Sequence[KeyState]) -> tuple[tuple[KeyState, ...], list[Change]]:
-        """The table's keys as they now stand, and those that broke."""
+        """Returns the current state of the table's keys, and a change for each key that broke."""
         if doc.fully_qualified_name not in self._docs or basis_of(doc) == "metadata":
             return tuple(earlier), []
         links = self._links[doc.fully_qualified_name]
@@ -31,7 +31,7 @@ class KeyChanges:
         foreign = self._foreign_keys(doc, links, [key for key in earlier if key.parent])
         return (*primary[0], *foreign[0]), primary[1] + foreign[1]
 
-    def _foreign_keys(self, doc: TableDoc, links: Links, earlier: list[KeyState]) -> Judged:
+    def _foreign_keys(self, doc: TableDoc, links: Links, earlier: list[KeyState]) -> _StatesAndChanges:
         if basis_of(doc) != "exact":
             return earlier, []
         states = {
@@ -52,7 +52,8 @@ class KeyChanges:
             assert old.parent
             new, parent_snapshot = states.get((old.columns, old.parent)), self._snapshot_of(old.parent)
             if not parent_snapshot:
-                states |= {(old.columns, old.parent): old} if _has_values(doc, old.columns) else {}
+                if _has_values(doc, old.columns):
+                    states[old.columns, old.parent] = old
             elif (old.snapshot, old.parent_snapshot) == (doc.scan.snapshot, parent_snapshot):
                 continue
             elif _has_more_orphans(old, new) if new else self._is_lost(doc, links, old):
@@ -64,7 +65,7 @@ class KeyChanges:
         return doc.scan.snapshot if doc and basis_of(doc) != "metadata" else None
 
     def _is_lost(self, doc: TableDoc, links: Links, old: KeyState) -> bool:
-        """Whether nothing but its orphans explains that an inferred key is no longer found."""
+        """Returns whether orphans are the only explanation for an inferred key no longer being found."""
         assert old.parent
         return (
             not old.declared
@@ -83,7 +84,7 @@ def _has_values(doc: TableDoc, columns: Sequence[str]) -> bool:
     return {profile.name for profile in doc.table_profile.column_profile if profile.values_count}.issuperset(columns)
 
 
-def _primary_key(doc: TableDoc, links: Links, earlier: list[KeyState]) -> Judged:
+def _primary_key(doc: TableDoc, links: Links, earlier: list[KeyState]) -> _StatesAndChanges:
     check, new = links.check, None
     if check and check.duplicate_rows is None:
         return earlier, []
@@ -106,11 +107,12 @@ def _break_of(old: KeyState, new: KeyState | None, doc: TableDoc) -> Change | No
         return None
     if len(parts) == 1:
         (part,) = parts
-        faults = (part.null_count or 0) + ((part.values_count or 0) - part.distinct_count if part.distinct_count else 0)
+        duplicates = (part.values_count or 0) - part.distinct_count if part.distinct_count else 0
+        faults = (part.null_count or 0) + duplicates
         counted = faults if basis_of(doc) == "exact" else None
         if faults or counted == 0:
             return Change("primary_key", old.columns, after=counted) if faults else None
-    # Another key may merely be preferred now. That there is none, or only a wider one, tells that this one failed.
+    # Another key may just be preferred now. The old one has failed if there is no key, or only a wider one.
     found = doc.found_primary_key
     is_broken = not found or set(found.columns) > set(old.columns) or any(part.null_count for part in parts)
     return Change("primary_key", old.columns) if is_broken else None

@@ -1,4 +1,4 @@
-"""The moment after which a table is late, judged by its own rhythm."""
+"""Computes the time after which a table is late, from the rhythm of its own writes."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -23,7 +23,10 @@ _SATURDAY, _SUNDAY = 5, 6
 
 
 def deadline_of(doc: TableDoc, trend: TableTrend | None = None) -> Deadline:
-    """Does not depend on the clock. The trend remembers the nights and weekends that a short history lacks."""
+    """Returns the table's deadline, which does not depend on the current time.
+
+    The trend supplies the nights and weekends that a short commit history lacks.
+    """
     writes = [datetime.fromisoformat(commit.timestamp).timestamp() for commit in doc.commits if commit.data_change]
     if trend and not doc.commits:
         # Without a history, a write is dated by the run that found it.
@@ -34,7 +37,7 @@ def deadline_of(doc: TableDoc, trend: TableTrend | None = None) -> Deadline:
 
 
 def deadline_after(writes: Sequence[float], timezone: str = "UTC", earlier: Sequence[float] = ()) -> Deadline:
-    """Times are seconds since 1970. `earlier` ones tell only at which hours and on which days writes come."""
+    """Times are seconds since 1970. The `earlier` writes are used only to learn the usual hours and days."""
     writes = sorted(writes)[-_MOST_WRITES:]
     loads = _loads(writes)
     if len(loads) <= MIN_INTERVAL_GAPS or writes[-1] - writes[0] < _SHORTEST_HISTORY:
@@ -55,7 +58,7 @@ def deadline_after(writes: Sequence[float], timezone: str = "UTC", earlier: Sequ
         late_after = iso_time((EPOCH + timedelta(seconds=round(due(last)))).replace(tzinfo=ZoneInfo(timezone)))
     except OverflowError:
         return Deadline(None, "its last write is dated beyond the calendar")
-    # A weekend that the history has not reached is waited out, but not stated as a fact.
+    # A weekend that the history has not reached yet extends the deadline, but is not reported as days off.
     days = range(calendar.day_of(min(local[0], *earlier[:1], last)), calendar.day_of(last) + 1)
     seen = {day % 7 for day in days[:7]}
     days_off = tuple(day for day in calendar.days_off if day in seen)
@@ -65,7 +68,7 @@ def deadline_after(writes: Sequence[float], timezone: str = "UTC", earlier: Sequ
 
 
 def on_wall_clock(moment: float, timezone: str) -> float:
-    """Seconds since 1970 as the zone's clocks count them. Schedules follow those, through daylight saving time."""
+    """Converts to seconds since 1970 in local time. Schedules follow local time across daylight saving changes."""
     if timezone == "UTC":
         return moment
     return datetime.fromtimestamp(moment, ZoneInfo(timezone)).replace(tzinfo=UTC).timestamp()
@@ -76,7 +79,7 @@ def _gaps(moments: Sequence[float]) -> list[float]:
 
 
 def _loads(writes: Sequence[float]) -> list[float]:
-    """When each load began. Commits that are close together, next to the table's long pauses, are one load."""
+    """Returns when each load began. Commits that are close together, relative to the long pauses, are one load."""
     gaps = _gaps(writes)
     reach = min(max(gaps[-3] / 48 if len(gaps) > 2 else 0, BURST_GAP_SECONDS), _LONGEST_LOAD)
     loads = [writes[0]]
@@ -87,7 +90,10 @@ def _loads(writes: Sequence[float]) -> list[float]:
 
 
 def _longest_wait(gaps: Sequence[float]) -> float:
-    """Beyond the long gaps by as much as they are beyond the typical one. An outage or two set no precedent."""
+    """Returns a wait that exceeds the long gaps by about the factor by which they exceed the typical gap.
+
+    One or two outages do not count as long gaps.
+    """
     count = len(gaps)
     typical, long = max(gaps[(count - 1) // 2], 1), max(gaps[-1 - count // 10], 1)
     wait: float = min(long * (long / typical) ** (1 + 12 / count), (3 + 12 / count) * gaps[-1])
@@ -95,15 +101,15 @@ def _longest_wait(gaps: Sequence[float]) -> float:
 
 
 @dataclass(frozen=True)
-class _Calendar:
-    """A clock that stands still while the table rests. Its days begin `start` seconds after midnight."""
+class _WorkingCalendar:
+    """A clock that stops while the table is idle. Its days begin `start` seconds after midnight."""
 
     start: float = 0
     length: float = _DAY
     days_off: tuple[int, ...] = ()
 
     def day_of(self, moment: float) -> int:
-        """Counted from a Monday."""
+        """Returns the day's number, counted from a Monday."""
         return int((moment - self.start) // _DAY) + 3
 
     def working_time(self, moment: float) -> float:
@@ -119,28 +125,29 @@ class _Calendar:
         return (weeks * 7 + working[index] - 3) * _DAY + self.start + today
 
 
-def _calendar(moments: Sequence[float], earlier: Sequence[float], typical: float) -> _Calendar:
+def _calendar(moments: Sequence[float], earlier: Sequence[float], typical: float) -> _WorkingCalendar:
     if typical > 1.5 * _DAY:
-        return _Calendar()
-    # The earlier ones are known only to the hour, and would blur the edges of the night.
+        return _WorkingCalendar()
+    # The earlier writes are known only to the hour, and would blur the edges of the night.
     hours = {moment % _DAY // _HOUR for moment in moments}
     times = sorted(at % _DAY for at in (*moments, *(at for at in earlier if at % _DAY // _HOUR not in hours)))
     moments = [*earlier, *moments]
     night, start = max((after - before, after % _DAY) for before, after in pairwise([*times, times[0] + _DAY]))
-    # So many writes at any hour would hardly leave such a night by chance.
+    # This many writes at random hours would hardly leave such a long night by chance.
     has_night = night > 3 * _HOUR and len(times) * (1 - night / _DAY) ** (len(times) - 1) < 0.01
     if sum(time < start for time in times) > len(times) / 2:
         start -= _DAY  # A day is named for the side of midnight on which most of its writes lie.
-    calendar = _Calendar(start - 1, min(_DAY - night + typical + 1, _DAY))
-    # In a history of less than a day, any hour may be missing. It is taken for a night only after office hours.
+    calendar = _WorkingCalendar(start - 1, min(_DAY - night + typical + 1, _DAY))
+    # In a history of less than a day, any hour may be missing. The gap counts as a night only if the writes span office
+    # hours.
     is_office_day = 6 * _HOUR <= times[0] < 11 * _HOUR and 16 * _HOUR <= times[-1] < 21 * _HOUR
     if not (is_office_day if calendar.day_of(moments[0]) == calendar.day_of(moments[-1]) else has_night):
-        calendar = _Calendar()
-    return _Calendar(calendar.start, calendar.length, _days_off({calendar.day_of(moment) for moment in moments}))
+        calendar = _WorkingCalendar()
+    return _WorkingCalendar(calendar.start, calendar.length, _days_off({calendar.day_of(moment) for moment in moments}))
 
 
 def _days_off(written: set[int]) -> tuple[int, ...]:
-    """A weekend counts as off until it is seen written, and another weekday once it was twice seen idle."""
+    """A weekend counts as off until a write is seen on it. Another weekday must have been seen idle twice."""
     days = range(max(min(written), max(written) - 69), max(written) + 1)
     seen, busy = Counter(day % 7 for day in days), Counter(day % 7 for day in days if day in written)
     busiest = max(busy[weekday] / seen[weekday] for weekday in seen)

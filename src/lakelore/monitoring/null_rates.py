@@ -1,4 +1,4 @@
-"""Whether a column's share of nulls is as usual."""
+"""Judges whether a column's share of nulls is unusual."""
 
 import math
 from collections.abc import Sequence
@@ -12,16 +12,17 @@ from lakelore.monitoring.lateness import on_wall_clock
 from lakelore.monitoring.usual_range import FEWEST_FIGURES, Leeway, broken_range
 from lakelore.monitoring.volume import only_adds
 
-# On the scale of `_angle`: from none to 1%, or from 10% to 17%; and from none to 9%, or from 10% to 34%.
+# On the scale of `_arcsine`, 0.1 is a move from 0% to 1% or from 10% to 17%, and 0.3 is one from 0% to 9% or from 10%
+# to 34%.
 _LEAST = 0.1
 _GROSS = 0.3
-# A table has many columns, and each is a chance of a false alarm.
+# A table has many columns, and each one can raise a false alarm.
 _CAUTION = 1.4
 _DEVIATIONS = 4.5
 
 
 def unusual_nulls(counts: Sequence[tuple[Point, int]], commits: Sequence[Commit], timezone: str) -> Unusual | None:
-    """Of the last count. Where rows are only added, of the new rows: the old ones would drown a bad load."""
+    """Judges the last count. In an append-only table it judges the new rows, as the old ones would hide a bad load."""
     if len(counts) < 2 or not any(nulls for _, nulls in counts):
         return None
     whole = [(point, nulls, point.rows or 0) for point, nulls in counts]
@@ -30,25 +31,25 @@ def unusual_nulls(counts: Sequence[tuple[Point, int]], commits: Sequence[Commit]
         return None
     added = [step for step in added if step[1:] != (0, 0)]
     appends = [step for step in added if 0 <= step[1] <= step[2]]
-    # One correction or rewrite in the past leaves it a table that is added to.
+    # A table with an occasional past correction or rewrite still counts as append-only.
     if len(added) - len(appends) <= len(added) // 10 and appends[-1] is added[-1]:
         writes = [commit for commit in commits if commit.data_change][: len(counts) - 1]
         if len(appends) >= FEWEST_FIGURES or (writes and all(map(only_adds, writes))):
-            return _outside("new_nulls", [whole[0], *appends], timezone)
-    return _outside("nulls", whole, timezone)
+            return _if_unusual("new_nulls", [whole[0], *appends], timezone)
+    return _if_unusual("nulls", whole, timezone)
 
 
-def _angle(share: float) -> float:
-    """On this scale chance moves every share of n rows alike, by 1 / (2 sqrt n)."""
+def _arcsine(share: float) -> float:
+    """Transforms a share so that its sampling error over n rows is 1 / (2 sqrt n), whatever the share."""
     return math.asin(math.sqrt(share))
 
 
-def _outside(figure: Figure, series: Sequence[tuple[Point, int, int]], timezone: str) -> Unusual | None:
+def _if_unusual(figure: Figure, series: Sequence[tuple[Point, int, int]], timezone: str) -> Unusual | None:
     _, nulls, rows = series[-1]
-    angles = [_angle(part / whole) for _, part, whole in series]
+    angles = [_arcsine(part / whole) for _, part, whole in series]
     known = sum(whole for _, _, whole in series[:-1])
     chance = _DEVIATIONS / 2 * math.sqrt(1 / rows + 1 / known)
-    # A count of none lies further from a small share than this scale allows for.
+    # The transform overstates the distance from a small share to zero, so zero counts only if many nulls were expected.
     if not nulls and rows * math.sin(median(angles[:-1])) ** 2 < 12:
         return None
     times = [on_wall_clock(point.changed_millis / 1000, timezone) for point, _, _ in series]

@@ -1,4 +1,4 @@
-"""Turns the thresholds that a user has set into those of each table."""
+"""Resolves the user's threshold settings into the thresholds of each table."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from lakelore.storage.location import PathOrUri
 from lakelore.storage.locator import Locator
 
 Docs = Mapping[str, TableDoc | None]
-"""By qualified name. A table whose columns are not known has None."""
+"""Documents by qualified name. A table whose columns are not known has None."""
 
 
 @dataclass
@@ -26,7 +26,7 @@ class Expectations:
 
 
 @dataclass(frozen=True)
-class _Name:
+class _TableName:
     qualified_name: str
 
     @property
@@ -35,8 +35,8 @@ class _Name:
 
 
 def read_thresholds(path: PathOrUri, locator: Locator, docs: Docs, dropped: Callable[[str], set[str]]) -> Expectations:
-    """`dropped` gives the columns that a table once had. Raises `InputError` with the place of a mistake."""
-    settings, names = read_part(path, THRESHOLD_SECTIONS, locator), list(map(_Name, docs))
+    """`dropped` gives the columns that a table once had. Raises `InputError` that says where a mistake is."""
+    settings, names = read_part(path, THRESHOLD_SECTIONS, locator), list(map(_TableName, docs))
     result = Expectations(ignored_jobs=settings.ignore_jobs)
 
     def apply(given: TableSettings, tables: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""Keeps `trends.json`, the one file of a catalog that cannot be made again from the lake."""
+"""Maintains `trends.json`, the one file of a catalog that cannot be rebuilt from the lake."""
 
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -22,10 +22,10 @@ _KEPT_WHEN_GONE = timedelta(days=30)
 
 
 class TrendRecord:
-    """One run's part in the record. Make it once the folder is locked and `TRENDS` claimed.
+    """One run's update of the trends. Create it after the folder is locked and `TRENDS` is claimed.
 
-    `policies` has the tables of this run, and `found` also those that its globs leave out. What the run may not show is
-    removed at once, so that it goes even if the run is killed or the table fails.
+    `policies` has the tables of this run, and `found` also those that its globs leave out. Values that the run may not
+    show are removed from the file at once, so that they are gone even if the run is killed or the table fails.
     """
 
     def __init__(
@@ -42,7 +42,8 @@ class TrendRecord:
         allowed = dict(stored)
         for name in found:
             if name not in policies and (trend := allowed.pop(name, None)):
-                # The catalog must not name the table or its columns, yet one narrow run must not cost its history.
+                # The catalog must not name an excluded table or its columns, but one narrow run must not erase its
+                # history.
                 allowed[_digest(name)] = TableTrend(trend.snapshot, trend.points, {}, hours=trend.hours)
         names = {_digest(name): name for name in found} if any(not each.columns for each in allowed.values()) else {}
         allowed = {names[key] if names.get(key) in policies else key: trend for key, trend in allowed.items()}
@@ -53,7 +54,8 @@ class TrendRecord:
             self._write(allowed)
         self._tables = {}
         for name, trend in allowed.items():
-            gone_at = None if name in policies or name in names else trend.gone_at or iso_time(now)
+            is_found = name in policies or name in names
+            gone_at = None if is_found else (trend.gone_at or iso_time(now))
             if not gone_at or now - datetime.fromisoformat(gone_at) < _KEPT_WHEN_GONE:
                 self._tables[name] = replace(trend, gone_at=gone_at)
 
@@ -71,7 +73,7 @@ class TrendRecord:
         return self._tables
 
     def save(self) -> None:
-        """After the finished catalog: what a killed run found is then found again, and reported, by the next."""
+        """Call this after the catalog is finished, so that the next run finds and reports a killed run's changes."""
         if self._tables != self._stored:
             self._write(self._tables)
 

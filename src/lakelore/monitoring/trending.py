@@ -36,35 +36,38 @@ _LONGEST_VALUE = 60
 _FEWEST_VALUES = 20
 _NULL_MOVE = 0.01
 _SHARE_MOVE = 0.1
-_GRAVITY = get_args(ChangeKind)
+_SEVERITY_ORDER = get_args(ChangeKind)
 
 
 def basis_of(doc: TableDoc) -> Basis:
     profile = doc.table_profile
-    return "metadata" if profile.unavailable else "exact" if profile.sampled_rows is None else "sampled"
+    if profile.unavailable:
+        return "metadata"
+    return "exact" if profile.sampled_rows is None else "sampled"
 
 
 def advanced(trend: TableTrend | None, doc: TableDoc, now: datetime) -> tuple[TableTrend, list[Change]]:
-    """The trend with the document as its last point, and how that differs from what came before."""
+    """Returns the trend with the document as its last point, and the changes since the point before."""
     gate = Gate(doc.scan.options.values)
     basis, with_values = basis_of(doc), gate.shows_values
     personal = {profile.name for profile in doc.table_profile.column_profile if profile.personal}
     is_same_state = trend is not None and trend.snapshot == doc.scan.snapshot
     if trend and is_same_state:
-        is_closer_look = basis == "exact" and (trend.points[-1].basis != "exact" or with_values > trend.has_values)
-        if trend.columns and not is_closer_look:
+        gains_values = with_values and not trend.has_values
+        is_better_measured = basis == "exact" and (trend.points[-1].basis != "exact" or gains_values)
+        if trend.columns and not is_better_measured:
             return gate.trend(trend, personal), []
         point = replace(trend.points[-1], rows=doc.table_profile.row_count, basis=basis)
     else:
         point = _point(doc, now, trend.points[-1] if trend else None)
-    # A closer look at the same state takes the place of the last point.
+    # A better measurement of the same snapshot replaces the last point.
     kept = slice(-1 if is_same_state else None)
     earlier = trend.columns if trend else {}
     columns = {}
-    for chain, profile in zip(column_paths(doc.columns), doc.table_profile.column_profile, strict=True):
-        kind = _type_of(chain[-1])
+    for path, profile in zip(column_paths(doc.columns), doc.table_profile.column_profile, strict=True):
+        kind = _type_of(path[-1])
         old = earlier.get(profile.name) or ColumnTrend(kind)
-        columns[profile.name] = _column(old, kind, kept, chain[-1], profile, basis == "exact")
+        columns[profile.name] = _column(old, kind, kept, path[-1], profile, basis == "exact")
     hours = _hours(doc, point, trend)
     if not trend:
         first = TableTrend(doc.scan.snapshot, (point,), columns, has_values=with_values, hours=hours)
@@ -80,11 +83,11 @@ def advanced(trend: TableTrend | None, doc: TableDoc, now: datetime) -> tuple[Ta
 def with_changes(trend: TableTrend, changes: Sequence[Change], now: datetime, since: str) -> TableTrend:
     if not changes:
         return trend
-    ordered = sorted(changes, key=lambda change: _GRAVITY.index(change.kind))
+    ordered = sorted(changes, key=lambda change: _SEVERITY_ORDER.index(change.kind))
     sets = [ChangeSet(iso_time(now), since, tuple(ordered[:MOST_CHANGES]), max(0, len(ordered) - MOST_CHANGES))]
-    room = MOST_CHANGES
+    budget = MOST_CHANGES
     for older in trend.changes_where(lambda change: change.kind != "rows")[: MOST_CHANGE_SETS - 1]:
-        if (room := room - len(older.changes)) < 0:
+        if (budget := budget - len(older.changes)) < 0:
             break
         sets.append(older)
     return replace(trend, changes=tuple(sets))
@@ -96,7 +99,8 @@ def millis_of(moment: datetime | str) -> int:
 
 def _point(doc: TableDoc, now: datetime, last: Point | None) -> Point:
     written = [millis_of(commit.timestamp) for commit in doc.commits if commit.data_change]
-    before, writes = last.written_millis if last else None, None
+    before = last.written_millis if last else None
+    writes = None
     if before is not None and doc.commits and millis_of(doc.commits[-1].timestamp) <= before:
         writes = sum(moment > before for moment in written)
     rows = doc.table_profile.row_count
@@ -107,13 +111,14 @@ def _hours(doc: TableDoc, point: Point, trend: TableTrend | None) -> str:
     if point.written_millis is None or len(doc.commits) != doc.scan.options.history_limit:
         return "0"
     written = [millis_of(commit.timestamp) for commit in doc.commits if commit.data_change]
-    written += [int(seconds * 1000) for seconds in trend.hours_written()] if trend else []
+    if trend:
+        written += [int(seconds * 1000) for seconds in trend.hours_written()]
     ages = {point.written_millis // HOUR_MILLIS - millis // HOUR_MILLIS for millis in written}
     return f"{sum(1 << age for age in ages if 0 <= age < _MOST_HOURS):x}"
 
 
 def _type_of(column: Column) -> str:
-    """A struct's fields are columns of their own, and a change in one is told once."""
+    """Leaves out a struct's fields. They are tracked as columns, so a change in one would be reported twice."""
     return "struct" if column.data_type == "STRUCT" else column.data_type_display
 
 
@@ -127,7 +132,8 @@ def _column(
     if profile.median is not None:
         quartiles = (float(profile.first_quartile), float(profile.median), float(profile.third_quartile))
     shares = _shares(profile) if column.data_type in ("STRING", "BOOLEAN") else None
-    return ColumnTrend(kind, nulls, _extended(old.medians[kept], quartiles and quartiles[1]), quartiles, shares)
+    median = quartiles[1] if quartiles else None
+    return ColumnTrend(kind, nulls, _extended(old.medians[kept], median), quartiles, shares)
 
 
 def _extended(series: tuple[T | None, ...], figure: T | None) -> tuple[T | None, ...]:
@@ -135,7 +141,7 @@ def _extended(series: tuple[T | None, ...], figure: T | None) -> tuple[T | None,
 
 
 def _shares(profile: ColumnProfile) -> dict[str, float] | None:
-    """Never a rare value, whatever the policy: the record outlives the run that allowed it."""
+    """Returns the shares of the common values. No policy admits a rare one, because the trend outlives the run."""
     values = profile.values_count or 0
     if values < _FEWEST_VALUES:
         return None
@@ -148,7 +154,7 @@ def _shares(profile: ColumnProfile) -> dict[str, float] | None:
 
 def _schema_changes(old: TableTrend, new: TableTrend) -> Iterator[Change]:
     if not old.columns:
-        return  # They were forgotten while the table was left out.
+        return  # The columns were discarded while the table was excluded.
     for name, column in new.columns.items():
         if name not in old.columns:
             yield Change("column_added", (name,), after=column.type)
@@ -166,7 +172,7 @@ def _row_changes(old: TableTrend, point: Point) -> Iterator[Change]:
 
 
 def _column_changes(old: TableTrend, new: TableTrend, doc: TableDoc) -> Iterator[Change]:
-    """Against the last exact figures, however many samples came between."""
+    """Compares with the last exact figures, however many sampled runs came between."""
     rows = new.points[-1].rows
     if new.points[-1].basis != "exact" or not rows:
         return
@@ -191,7 +197,7 @@ def _column_changes(old: TableTrend, new: TableTrend, doc: TableDoc) -> Iterator
 
 
 def _share_change(name: str, before: dict[str, float], after: dict[str, float], values: int) -> Iterator[Change]:
-    """Of the value that moved most. One that was not listed may have had nearly the lowest listed share."""
+    """Judges the value that moved most. A value that was not listed may have had nearly the lowest listed share."""
     unlisted = min(before.values()) if len(before) == _MOST_SHARES else 0.0
     was = {text: before.get(text, min(unlisted, share)) for text, share in after.items()}
     text = max(after, key=lambda text: abs(after[text] - was[text]))
@@ -200,6 +206,6 @@ def _share_change(name: str, before: dict[str, float], after: dict[str, float], 
 
 
 def _has_moved(before: float, after: float, rows: int, least: float) -> bool:
-    """By enough to matter, and by more than chance would move the share of so many rows."""
+    """Returns whether a share moved by at least `least`, and by more than sampling error over this many rows."""
     middle = (before + after) / 2
     return abs(after - before) >= max(least, 3 * math.sqrt(middle * (1 - middle) / rows))

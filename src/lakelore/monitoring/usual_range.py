@@ -17,42 +17,44 @@ _SCHEDULED_SECONDS = 600
 
 @dataclass(frozen=True)
 class Leeway:
-    """In the series' own unit."""
+    """How far a figure may move, in the unit of its series."""
 
     least: float
-    """A smaller move never matters."""
+    """A move smaller than this never matters."""
     gross: float
-    """A larger one matters even while the history is too short to tell."""
+    """A move larger than this matters even while the history is too short to give a range."""
     weekend: float
-    """The same, for the first weekend, or the first working day."""
+    """Replaces `gross` on the first weekend, or on the first working day."""
     caution: float = 1
 
 
 def broken_range(times: Sequence[float], figures: Sequence[float], leeway: Leeway) -> tuple[float, float] | None:
-    """The range that the last figure left, or None. Times ascend, in seconds on the wall clock."""
+    """Returns the usual range if the last figure is outside it, else None. Times ascend, in local seconds."""
     *earlier, figure = figures
     if not earlier or all(abs(figure - other) <= leeway.least for other in earlier[-_MOST_ERRORS:]):
         return None
     series = _Series(times, figures)
     ranges = [found for peers in series.seasons() if (found := series.range_by(peers, leeway))]
     is_scheduled, span = series.step >= _SCHEDULED_SECONDS, times[-1] - times[0]
-    is_new_day = is_scheduled and span < _WEEK and not series.like_days(len(earlier))
+    is_new_day = is_scheduled and span < _WEEK and not series.similar_days(len(earlier))
     is_new_day &= len(set(map(_is_weekend, times))) > 1
     if len(earlier) < FEWEST_FIGURES or is_new_day or (is_scheduled and span < _DAY) or not ranges:
-        reach = leeway.weekend if is_new_day else leeway.gross
-        low, high = min(earlier) - reach, max(earlier) + reach
+        margin = leeway.weekend if is_new_day else leeway.gross
+        low, high = min(earlier) - margin, max(earlier) + margin
         return None if low <= figure <= high else (low, high)
     low, high = min(ranges, key=lambda found: found[1] - found[0])
     if low <= figure <= high:
         return None
-    reach = (high - low) / 2
+    margin = (high - low) / 2
     # The third such figure in a row is the new normal.
-    if all(abs(figure - other) <= reach for other in earlier[-2:]) and not low <= earlier[-2] <= high:
+    if all(abs(figure - other) <= margin for other in earlier[-2:]) and not low <= earlier[-2] <= high:
         return None
     for period in (_DAY, _WEEK):
-        # Until a season has come round often enough to be learnt, what happened last time is no surprise.
+        # Until a season has repeated often enough to be learnt, a figure like last time's is not unusual.
         is_young = series.step < period / 2 and times[-1] - times[0] < 3 * period
-        if is_young and any(abs(figure - figures[at]) <= reach for at in series.back(len(earlier), period, 2)):
+        if is_young and any(
+            abs(figure - figures[at]) <= margin for at in series.same_time_earlier(len(earlier), period, 2)
+        ):
             return None
     return low, high
 
@@ -69,8 +71,8 @@ class _Series:
         self._times, self._figures = times, figures
         self.step = median(later - earlier for earlier, later in pairwise(times))
 
-    def back(self, at: int, period: int, most: int) -> Iterator[int]:
-        """The figures from the same time in earlier periods, latest first."""
+    def same_time_earlier(self, at: int, period: int, most: int) -> Iterator[int]:
+        """Yields the indexes of the figures at the same time in earlier periods, latest first."""
         slack = min(self.step, _DAY) / 2
         for periods in range(1, most + 1):
             wanted = self._times[at] - periods * period
@@ -78,32 +80,37 @@ class _Series:
                 yield found
 
     def seasons(self) -> Iterator[Peers]:
-        """Ways of choosing the earlier figures that a figure should resemble."""
+        """Yields functions that each choose the earlier figures that a figure should resemble."""
         yield lambda at: range(max(0, at - 15), at)
         yield lambda at: range(max(0, at - 3), at)
         if _SCHEDULED_SECONDS <= self.step < _WEEK / 2:
-            yield lambda at: list(islice(self.back(at, _WEEK, 8), 5))
-            yield self.like_days
+            yield lambda at: list(islice(self.same_time_earlier(at, _WEEK, 8), 5))
+            yield self.similar_days
             if self.step < _DAY * 0.75:
-                yield lambda at: list(self.back(at, _DAY, 7))
+                yield lambda at: list(self.same_time_earlier(at, _DAY, 7))
 
-    def like_days(self, at: int) -> list[int]:
+    def similar_days(self, at: int) -> list[int]:
         is_weekend = _is_weekend(self._times[at])
-        return [other for other in self.back(at, _DAY, 21) if _is_weekend(self._times[other]) == is_weekend][:9]
+        return [
+            other for other in self.same_time_earlier(at, _DAY, 21) if _is_weekend(self._times[other]) == is_weekend
+        ][:9]
 
     def range_by(self, peers_of: Peers, leeway: Leeway) -> tuple[float, float] | None:
-        """As wide as these peers were wrong about the earlier figures. The worst few errors were faults themselves."""
+        """Returns a range as wide as the errors of these peers in forecasting the earlier figures.
+
+        The worst few errors are ignored, because those figures were anomalies themselves.
+        """
         figures, last = self._figures, len(self._figures) - 1
 
-        def guess(at: int) -> float | None:
+        def forecast(at: int) -> float | None:
             return median(figures[peer] for peer in peers) if (peers := peers_of(at)) else None
 
-        guesses = ((at, guess(at)) for at in range(max(0, last - _MOST_ERRORS), last))
-        errors = [figures[at] - guessed for at, guessed in guesses if guessed is not None]
-        if (expected := guess(last)) is None or len(errors) < _FEWEST_ERRORS:
+        forecasts = ((at, forecast(at)) for at in range(max(0, last - _MOST_ERRORS), last))
+        errors = [figures[at] - predicted for at, predicted in forecasts if predicted is not None]
+        if (expected := forecast(last)) is None or len(errors) < _FEWEST_ERRORS:
             return None
         drift = median(errors)
         spread = sorted(abs(error - drift) for error in errors)[-1 - len(errors) // 9]
-        reach = max(leeway.least, leeway.caution * (2.2 + 12 / len(errors)) * spread)
+        margin = max(leeway.least, leeway.caution * (2.2 + 12 / len(errors)) * spread)
         # Growth may slow down or end.
-        return expected + drift - max(reach, min(drift, 2 * reach)), expected + drift + reach
+        return expected + drift - max(margin, min(drift, 2 * margin)), expected + drift + margin

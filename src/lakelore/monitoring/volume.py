@@ -1,4 +1,4 @@
-"""Whether the rows that a table gained, lost or holds are as many as usual."""
+"""Judges whether the number of rows that a table gained, lost or holds is unusual."""
 
 import math
 from collections import defaultdict
@@ -23,7 +23,7 @@ Series = Sequence[tuple[float, float]]
 
 
 def unusual_volume(points: Sequence[Point], commits: Sequence[Commit], timezone: str) -> Unusual | None:
-    """Of the last point. Commits, newest first, tell the size of each write however the runs were timed."""
+    """Judges the last point. The commits, newest first, give each write's size regardless of when the runs were."""
     points = [point for point in points if point.rows is not None]
     if not points:
         return None
@@ -42,7 +42,8 @@ def unusual_volume(points: Sequence[Point], commits: Sequence[Commit], timezone:
             return found
     if len(points) > 2 and (found := _by_points(points, timezone)):
         return found
-    only_grew = len(writes) - new >= FEWEST_FIGURES and all(only_adds(commit) for _, commit in writes[: -new or None])
+    earlier_writes = writes[: len(writes) - new]
+    only_grew = len(earlier_writes) >= FEWEST_FIGURES and all(only_adds(commit) for _, commit in earlier_writes)
     least = rows_before * (1 - _NOTABLE_SHARE if only_grew else 0.5)
     if (only_grew or len(points) <= 2) and rows < least and rows_before - rows >= _HANDFUL:
         return Unusual("rows", rows, least, None)
@@ -61,7 +62,7 @@ def only_adds(commit: Commit) -> bool:
 def _by_writes(
     writes: Sequence[tuple[int, Commit]], new: int, rows: int, rows_before: int, timezone: str
 ) -> tuple[Unusual | None, bool]:
-    """Each new write against those of its kind, and whether every one had enough of them."""
+    """Compares each new write with earlier ones of its kind. Also returns whether each had enough to compare with."""
     series: dict[object, list[tuple[float, float]]] = defaultdict(list)
     judged_all = True
     for at, (millis, commit) in enumerate(writes):
@@ -77,13 +78,14 @@ def _by_writes(
             is_judged = True
             if kind == "inserted":
                 is_whole = "overwrite" in _kind_of(commit)[1] and size == rows
-                found = _outside("rows", alike, _WHOLE) if is_whole else _outside("inserted", alike, _LOAD)
+                found = _if_unusual("rows", alike, _WHOLE) if is_whole else _if_unusual("inserted", alike, _LOAD)
             else:
                 is_notable = min(size, rows_before - rows) >= _NOTABLE_SHARE * rows_before
-                found = _outside("deleted", alike, _LOAD) if is_notable else None
+                found = _if_unusual("deleted", alike, _LOAD) if is_notable else None
             if found:
                 return found, True
-        judged_all &= is_judged or not is_new
+        if is_new and not is_judged:
+            judged_all = False
     return None, judged_all
 
 
@@ -99,21 +101,23 @@ def _by_points(points: Sequence[Point], timezone: str) -> Unusual | None:
     gains = [gain for _, gain, _, _ in steps[:-1]]
     grows = sum(gain < 0 for gain in gains) <= len(gains) // 10 and sum(gain > 0 for gain in gains) > len(gains) / 2
     if not grows:
-        return _outside("rows", levels, _WHOLE)
+        return _if_unusual("rows", levels, _WHOLE)
     _, gain, writes, seconds = steps[-1]
     if len(gains) < FEWEST_FIGURES and gain <= max(gains):
-        # So few rises may be chance.
-        return _outside("rows", levels, _WHOLE) if gain < 0 else None
+        # With so few points, the rises may be chance.
+        return _if_unusual("rows", levels, _WHOLE) if gain < 0 else None
     if writes and all(step[2] for step in steps[-FEWEST_FIGURES - 1 :]):
-        return _outside("gained", [(time, rows / n * writes) for time, rows, n, _ in steps if n], _LOAD)
-    # How many loads fell between two runs is not known. The gain must be odd both for a run and for the time taken.
-    by_time = _outside("gained", [(time, rows / taken * seconds) for time, rows, _, taken in steps], _LOAD)
-    by_run = by_time and _outside("gained", [step[:2] for step in steps], _LOAD)
-    return by_run if by_run and by_time and (gain < by_run.low) == (gain < by_time.low) else None
+        return _if_unusual("gained", [(time, rows / n * writes) for time, rows, n, _ in steps if n], _LOAD)
+    # The number of loads between two runs is not known, so the gain must be unusual both per run and per second.
+    by_time = _if_unusual("gained", [(time, rows / taken * seconds) for time, rows, _, taken in steps], _LOAD)
+    if not by_time:
+        return None
+    by_run = _if_unusual("gained", [step[:2] for step in steps], _LOAD)
+    return by_run if by_run and (gain < by_run.low) == (gain < by_time.low) else None
 
 
-def _outside(figure: Figure, series: Series, leeway: Leeway) -> Unusual | None:
-    # Like a logarithm, so that counts compare by ratio, but a handful of rows more or fewer is little.
+def _if_unusual(figure: Figure, series: Series, leeway: Leeway) -> Unusual | None:
+    # `asinh` compares large counts by ratio, as a logarithm does, but keeps a difference of a few rows small.
     scaled = [math.asinh(rows / _HANDFUL) for _, rows in series]
     if not (broken := broken_range([time for time, _ in series], scaled, leeway)):
         return None

@@ -1,1 +1,1 @@
-"""Whole lakes from Python: their tables, keys and relations."""
+"""Finds the primary keys of tables, and the foreign keys between them."""

@@ -1,4 +1,4 @@
-"""The keys that a user declares, and the findings that they reject."""
+"""The keys that a user declares, and the inferred keys that the user rejects."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ class Rejection:
 
 @dataclass
 class Declarations:
-    """By qualified name, with each column as its table spells it. An empty primary key says that there is none."""
+    """Tables have their qualified names, and columns their table's spelling. An empty primary key declares none."""
 
     primary_keys: dict[str, tuple[str, ...]] = field(default_factory=dict)
     foreign_keys: list[tuple[str, DeclaredForeignKey]] = field(default_factory=list)
@@ -29,11 +29,11 @@ class Declarations:
 
 
 def read_declarations(path: PathOrUri | None, locator: Locator, tables: Sequence[NamedTable]) -> Declarations:
-    """Raises `InputError` with the place of a misspelt table or column."""
+    """Raises `InputError` that says where in the file a table or column is misspelt."""
     found = Declarations()
     if path is None:
         return found
-    settings, names = read_part(path, KEY_SECTIONS, locator), _Names(tables)
+    settings, names = read_part(path, KEY_SECTIONS, locator), _NameResolver(tables)
     for table, columns in settings.primary_keys.items():
         with mistakes_at(path, "primary_keys", table):
             found.primary_keys[names.table(table)] = names.columns(table, columns)
@@ -51,7 +51,7 @@ def read_declarations(path: PathOrUri | None, locator: Locator, tables: Sequence
     return found
 
 
-class _Names:
+class _NameResolver:
     """Looks up tables and columns as a user spells them. Each table's schema is read once."""
 
     def __init__(self, tables: Sequence[NamedTable]) -> None:
@@ -61,7 +61,9 @@ class _Names:
 
     def table(self, name: str) -> str:
         name = name.strip()
-        return (self._found.get(name) or self._found.setdefault(name, look_up(name, self._tables))).qualified_name
+        if name not in self._found:
+            self._found[name] = look_up(name, self._tables)
+        return self._found[name].qualified_name
 
     def columns(self, table: str, names: Sequence[str]) -> tuple[str, ...]:
         table = self.table(table)

@@ -21,7 +21,7 @@ class KnownValues:
         self._held = 0
 
     def observer(self, table: str, engine: Engine) -> Callable[[FieldPath, "ValueCounts"], None] | None:
-        """Returns what profiling should show each column's counts to."""
+        """Returns the callback that profiling should pass each column's counts to, or None without spare memory."""
         return partial(self._offer, table, engine.spare_bytes) if engine.spare_bytes else None
 
     def absorb(self, other: "KnownValues", engine: Engine) -> None:
@@ -38,8 +38,8 @@ class KnownValues:
 
         values = counts.values
         if isinstance(values, NumberCounts) and len(path) == 1 and pa.types.is_signed_integer(counts.type):
-            ((reading, *_),) = column_readings(path)
-            if reading.marker:
+            ((parsed, *_),) = column_readings(path)
+            if parsed.marker:
                 self._keep((table, path[0]), NumberCounts(values.values, values.counts), limit)
 
     def _keep(self, key: tuple[str, str], values: "NumberCounts", limit: int) -> None:

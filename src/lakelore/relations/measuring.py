@@ -1,4 +1,4 @@
-"""Measures candidate pairs: from what is already known where that is exact, else from the data."""
+"""Measures candidate pairs, from statistics or earlier runs where those are exact, and otherwise from the data."""
 
 from collections.abc import Iterable
 from copy import copy
@@ -35,7 +35,7 @@ class Measurer:
         self.failures: dict[str, str] = {}
 
     def measure(self, pairs: Iterable[Pair]) -> dict[Pair, Overlap]:
-        """A pair whose rows cannot be read is left out."""
+        """Returns each pair's overlap. A pair whose rows cannot be read is left out."""
         found: dict[Pair, Overlap] = {}
         unknown = []
         for pair in dict.fromkeys(pairs):
@@ -45,48 +45,48 @@ class Measurer:
                 found[pair] = overlap
             else:
                 unknown.append(pair)
-        found |= self._read(unknown) if unknown else {}
+        if unknown:
+            found |= self._read(unknown)
         self.measurements.overlaps.update(
             (_digest(pair), item) for pair, item in found.items() if not _from_statistics(pair)
         )
         return found
 
-    def violations(self, subject: ProfiledTable, columns: tuple[str, ...]) -> tuple[int, int] | None:
-        """Rows that repeat a key, and rows with a null in it."""
-        if subject.profile.unavailable:
+    def violations(self, profiled: ProfiledTable, columns: tuple[str, ...]) -> tuple[int, int] | None:
+        """Counts the rows that repeat a key, and the rows with a null in it. Returns None if they cannot be read."""
+        if profiled.profile.unavailable:
             return None
-        digest = fingerprint(__version__, subject.name, subject.fingerprint, columns)
+        digest = fingerprint(__version__, profiled.name, profiled.fingerprint, columns)
         if not (known := self._earlier.violations.get(digest)):
             from lakelore.relations.uniqueness import read_violations
 
             try:
-                known = read_violations(copy(subject.table), columns, self._engine)
+                known = read_violations(copy(profiled.table), columns, self._engine)
             except SpillError:
                 raise
             except Exception as error:
-                self.failures[subject.name] = str(Gate().error(error))
+                self.failures[profiled.name] = str(Gate().error(error))
                 return None
         self.measurements.violations[digest] = known
         return known
 
     def _read(self, pairs: list[Pair]) -> dict[Pair, Overlap]:
-        # The longest first, and those of one child together.
+        # Read the largest child first, and the pairs of one child together.
         pairs = sorted(pairs, key=lambda pair: (-pair.child.rows, pair.child.name, -len(pair.columns)))
         overlaps, errors = self._engine.overlaps(list(map(self._keys, pairs)))
         self.failures |= {name: str(error) for name, error in errors.items()}
         return {pair: found for pair, found in zip(pairs, overlaps, strict=True) if found}
 
     def _keys(self, pair: Pair) -> tuple[JoinKey, JoinKey]:
-        """A sample may thin the child, never the parent."""
+        """Returns both sides of the join. The child may be sampled, but the parent is always read in full."""
         encoding = _encoding(pair)
 
-        def key(subject: ProfiledTable, columns: tuple[str, ...], sample_rows: int | None) -> JoinKey:
-            known = self._known.get(subject.name, columns[0]) if encoding == "plain" else None
-            return JoinKey(subject.name, columns, encoding, sample_rows, subject.table, known)
+        def key(profiled: ProfiledTable, columns: tuple[str, ...], sample_rows: int | None) -> JoinKey:
+            known = self._known.get(profiled.name, columns[0]) if encoding == "plain" else None
+            return JoinKey(profiled.name, columns, encoding, sample_rows, profiled.table, known)
 
-        return key(pair.child, pair.columns, pair.child.profile.sampled_rows), key(
-            pair.parent, pair.parent_columns, None
-        )
+        child = key(pair.child, pair.columns, pair.child.profile.sampled_rows)
+        return child, key(pair.parent, pair.parent_columns, None)
 
 
 def _digest(pair: Pair) -> str:
@@ -94,8 +94,8 @@ def _digest(pair: Pair) -> str:
     return fingerprint(__version__, tables, pair.columns, pair.parent_columns, pair.child.profile.sampled_rows)
 
 
-def _bounds(subject: ProfiledTable, name: str) -> tuple[int, int] | None:
-    field = subject.fields.get(name)
+def _bounds(profiled: ProfiledTable, name: str) -> tuple[int, int] | None:
+    field = profiled.fields.get(name)
     if field and field.kind == "integer" and field.stats.min is not None:
         return int(field.stats.min), int(field.stats.max)
     return None
@@ -126,12 +126,12 @@ def _encoding(pair: Pair) -> "Encoding":
         bounds = [_bounds(*side) for side in named[0]]
         is_huge = any(bound and not -(2**63) <= bound[0] <= bound[1] < 2**63 for bound in bounds)
         return "plain" if kinds == {"date"} or (kinds <= {"integer", "whole"} and not is_huge) else "hashed"
-    packing, room = [], 1
+    packing, combinations = [], 1
     for sides in named:
         ours, theirs = (_bounds(*side) for side in sides)
         if not ours or not theirs or pair.parent.is_sampled:
             return "hashed"
         low, high = min(ours[0], theirs[0]), max(ours[1], theirs[1])
         packing.append((low, high - low + 1))
-        room *= high - low + 1 if max(-low, high) < 2**62 else 2**63
-    return tuple(packing) if room < 2**62 else "hashed"
+        combinations *= high - low + 1 if max(-low, high) < 2**62 else 2**63
+    return tuple(packing) if combinations < 2**62 else "hashed"

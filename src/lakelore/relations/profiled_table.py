@@ -12,7 +12,7 @@ from lakelore.relations.words import (
     LAYERS,
     MEASURES,
     PEOPLE,
-    Reading,
+    ParsedName,
     Words,
     column_readings,
     entity_of,
@@ -20,8 +20,8 @@ from lakelore.relations.words import (
 )
 from lakelore.sources.table import Table
 
-# "whole" is a float or a decimal that can hold a key only by holding integers.
-Kind = Literal["integer", "whole", "text", "date", "time"]
+# "whole" is a floating-point column, which can be a key only if its values are whole numbers.
+KeyKind = Literal["integer", "whole", "text", "date", "time"]
 
 _LONGEST_KEY = 256
 
@@ -30,13 +30,13 @@ _LONGEST_KEY = 256
 class KeyColumn:
     name: str
     position: int
-    kind: Kind
-    readings: tuple[Reading, ...]
+    kind: KeyKind
+    parsed_names: tuple[ParsedName, ...]
     stats: ColumnProfile
 
     @property
-    def reading(self) -> Reading:
-        return self.readings[0]
+    def parsed_name(self) -> ParsedName:
+        return self.parsed_names[0]
 
     @property
     def rows(self) -> int:
@@ -52,7 +52,9 @@ class KeyColumn:
 
     @property
     def is_measure(self) -> bool:
-        return self.reading.marker != "id" and self.kind != "text" and not MEASURES.isdisjoint(self.reading.stem)
+        return (
+            self.parsed_name.marker != "id" and self.kind != "text" and not MEASURES.isdisjoint(self.parsed_name.stem)
+        )
 
 
 @dataclass(eq=False)
@@ -61,7 +63,7 @@ class ProfiledTable:
     own_name: str
     fingerprint: str
     table: Table
-    """Pinned to the version that was measured."""
+    """The table, pinned to the version that was profiled."""
     columns: Sequence[Column]
     profile: TableProfile
     found_key: PrimaryKey | None = None
@@ -73,9 +75,9 @@ class ProfiledTable:
     def __post_init__(self) -> None:
         self.entity = entity_of(self.own_name)
         stats = {profile.path: profile for profile in self.profile.column_profile}
-        readings = column_readings([column.name for column in self.columns])
+        parsed_names = column_readings([column.name for column in self.columns])
         self.fields = {
-            column.name: KeyColumn(column.name, position, kind, readings[position], stats[column.name,])
+            column.name: KeyColumn(column.name, position, kind, parsed_names[position], stats[column.name,])
             for position, column in enumerate(self.columns)
             if (kind := kind_of(column))
             and (column.name,) in stats
@@ -88,7 +90,7 @@ class ProfiledTable:
 
     @property
     def rows(self) -> int:
-        """That were measured."""
+        """Rows profiled: the sample's size, if sampled."""
         return self.profile.sampled_rows or self.profile.row_count or 0
 
     @property
@@ -104,18 +106,24 @@ class ProfiledTable:
         return tuple(self.declared_key or (self.found_key.columns if self.found_key else ()))
 
 
-def kind_of(column: Column) -> Kind | None:
-    """None for what cannot be a key."""
+def kind_of(column: Column) -> KeyKind | None:
+    """Returns None for a type that cannot be a key."""
     if column.data_type.endswith("INT") or (column.data_type == "DECIMAL" and column.scale == 0):
         return "integer"
-    kinds: dict[str, Kind] = {"STRING": "text", "BINARY": "text", "UUID": "text", "DATE": "date", "TIMESTAMP": "time"}
+    kinds: dict[str, KeyKind] = {
+        "STRING": "text",
+        "BINARY": "text",
+        "UUID": "text",
+        "DATE": "date",
+        "TIMESTAMP": "time",
+    }
     return "whole" if column.data_type in ("DOUBLE", "FLOAT") else kinds.get(column.data_type)
 
 
-def drop_shared_affixes(subjects: Sequence[ProfiledTable]) -> None:
+def drop_shared_affixes(tables: Sequence[ProfiledTable]) -> None:
     groups = defaultdict(list)
-    for subject in subjects:
-        groups[subject.group].append(subject)
+    for table in tables:
+        groups[table.group].append(table)
     for members in groups.values():
         if shared := shared_affixes([member.own_name for member in members]):
             for member in members:
@@ -123,7 +131,10 @@ def drop_shared_affixes(subjects: Sequence[ProfiledTable]) -> None:
 
 
 def distance(child: ProfiledTable, parent: ProfiledTable) -> tuple[int, float]:
-    """The parts of their groups that differ; then the layers between them, where the one below is nearer than above."""
+    """Returns how many parts of the two groups differ, and then how many layers lie between the tables.
+
+    A parent in an earlier layer counts as nearer than one in a later layer.
+    """
     if child.group == parent.group:
         return 0, 0
     apart = len(set(child.group) ^ set(parent.group))

@@ -1,18 +1,18 @@
 """Foreign keys as nested dictionaries, the form that `Lake` hands to scripts."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from lakelore.errors import InputError
 from lakelore.model.keys import ForeignKey
+from lakelore.model.record import Json
 
-Detected = dict[str, dict[str, dict[str, Any]]]
+Detected = dict[str, dict[str, Json]]
 
 _DECLARATION = ("child_table", "child_col", "parent_table")
 
 
 def by_column(keys: Iterable[ForeignKey], full_scan: bool) -> Detected:
-    """A composite key stands under its columns joined by commas."""
+    """Returns the keys by table and column. A composite key is listed under its columns joined by commas."""
     detected: Detected = {}
     for key in keys:
         detected.setdefault(key.table, {})[",".join(key.columns)] = {
@@ -29,7 +29,7 @@ def by_column(keys: Iterable[ForeignKey], full_scan: bool) -> Detected:
     return detected
 
 
-def reconcile(detected: Detected, declared: Iterable[Any] | None) -> dict[str, Any]:
+def reconcile(detected: Detected, declared: Iterable[object] | None) -> Json:
     resolved = {table: {name: dict(found) for name, found in columns.items()} for table, columns in detected.items()}
     overridden = []
     for item in declared or ():

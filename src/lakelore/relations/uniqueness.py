@@ -14,25 +14,25 @@ _HEAD_ROWS = 20_000
 
 
 def read_violations(table: Table, names: Sequence[str], engine: Engine) -> tuple[int, int]:
-    """Returns the rows whose key an earlier row has, and the rows with a null in it."""
+    """Counts the rows that repeat an earlier row's key, and the rows with a null in the key."""
     grain = KeyGrain(list(map(table.read_snapshot().schema.field, names)))
     found = engine.count(table, [grain])
     counts = found[grain]
     return found.rows - counts.null_rows - (counts.sizes.total if counts.sizes else 0), counts.null_rows
 
 
-class Uniqueness:
-    """The first rows rule out most candidates. Only so many glances at them, and so many whole scans, are spent."""
+class UniquenessTester:
+    """Prechecks a key on the first rows, which rules out most candidates. Prechecks and full scans have a budget."""
 
-    def __init__(self, table: Table, columns: Sequence[str], glances: int, scans: int, engine: Engine) -> None:
+    def __init__(self, table: Table, columns: Sequence[str], prechecks: int, scans: int, engine: Engine) -> None:
         self._engine = engine
-        self._table, self._columns, self._glances, self._scans = table, columns, glances, scans
+        self._table, self._columns, self._prechecks, self._scans = table, columns, prechecks, scans
 
     def holds(self, names: Sequence[str]) -> bool:
         if len(names) > 1 and set(names) <= set(self._columns):
-            if not self._glances:
+            if not self._prechecks:
                 return False
-            self._glances -= 1
+            self._prechecks -= 1
             head = self._head.select(names)
             counter = KeyCounter(head.schema.types, len(head))
             counter.add(head.columns)

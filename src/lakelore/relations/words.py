@@ -16,7 +16,7 @@ def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-# Each marker of a key, and its family: a column tends to refer to a key of the same one.
+# Maps each word that marks a key to its family. A column tends to refer to a key of the same family.
 _MARKERS = {
     **dict.fromkeys(("uuid", "guid", "key", "ref", "id", "sk", "fk", "pk", "hk"), "id"),
     **dict.fromkeys(("code", "cd"), "code"),
@@ -52,7 +52,7 @@ _IRREGULAR = {"people": "person", "children": "child", "men": "man", "women": "w
 
 @lru_cache(maxsize=1 << 14)
 def singular(word: str) -> str:
-    """Not always the dictionary's form, but the same for a word and its plural: `movie` and `movies` give `movy`."""
+    """Returns the same form for a word and its plural, if not always a real word: `movie` and `movies` give `movy`."""
     word = _IRREGULAR.get(word, word)
     if len(word) > 3:
         word = re.sub(r"(?<=ss|us|sh|ch)es$|(?<=[xz])es$|(?<![su])s$", "", word)
@@ -60,7 +60,7 @@ def singular(word: str) -> str:
 
 
 def tokens(name: str) -> Words:
-    """Of a name in any convention. Scripts without letter case are split only at their separators."""
+    """Splits a name of any convention into words. Scripts without letter case are split only at their separators."""
     words = (
         words_of(name)
         if name.isascii()
@@ -70,8 +70,8 @@ def tokens(name: str) -> Words:
 
 
 @dataclass(frozen=True)
-class Reading:
-    """A column's name as what it is about, and the kind of key that it says it is, if any."""
+class ParsedName:
+    """A column's name, split into its stem and its key marker, if any: `customer_id` is ("customer",) and "id"."""
 
     stem: Words
     marker: str | None
@@ -81,20 +81,22 @@ class Reading:
         return "".join(self.stem)
 
 
-def column_readings(names: Sequence[str]) -> list[tuple[Reading, ...]]:
-    """For each column: without the prefix that its table puts on all columns, as in `o_custkey`, then as it stands."""
+def column_readings(names: Sequence[str]) -> list[tuple[ParsedName, ...]]:
+    """Parses each column's name without the prefix that the table's columns share (`o_custkey`), then as it is."""
     split = [tokens(name) for name in names]
     firsts = Counter(words[0] for words in split if len(words) > 1).most_common(1)
     run = _shared_start([words[0] if len(words) == 1 else "" for words in split]) if len(names) > 2 else 0
     if firsts and firsts[0][1] >= max(2, 0.7 * len(names)):
-        short = [words[1:] if words[1:] and words[0] == firsts[0][0] else words for words in split]
+        short = [words[1:] if len(words) > 1 and words[0] == firsts[0][0] else words for words in split]
+    elif 0 < run < 5:
+        short = [(words[0][run:],) for words in split]
     else:
-        short = [(words[0][run:],) for words in split] if 0 < run < 5 else split
-    return [tuple(dict.fromkeys(map(_reading, both))) for both in zip(short, split, strict=True)]
+        short = split
+    return [tuple(dict.fromkeys(map(_parse_name, both))) for both in zip(short, split, strict=True)]
 
 
 @lru_cache(maxsize=1 << 14)
-def _reading(words: Words) -> Reading:
+def _parse_name(words: Words) -> ParsedName:
     stem, marker = [word for word in words if word not in ("fk", "pk")] or list(words), None
     if len(stem) < len(words):
         marker = "id"
@@ -104,11 +106,11 @@ def _reading(words: Words) -> Reading:
         marker, stem = _MARKERS[inner[0]], [word for word in stem if word != inner[0]]
     elif stem and stem[-1] not in _NOT_MARKED and (end := next(filter(stem[-1].endswith, _RUN_TOGETHER_MARKERS), None)):
         marker, stem[-1] = _MARKERS[end], stem[-1].removesuffix(end)
-    return Reading(tuple(map(singular, stem)), marker)
+    return ParsedName(tuple(map(singular, stem)), marker)
 
 
 def entity_of(table_name: str, shared: frozenset[str] = frozenset()) -> Words:
-    """What a table's rows are: `dim_customers_v2` holds ("customer",). `shared` words are in every name."""
+    """Returns what a table's rows are: ("customer",) for `dim_customers_v2`. `shared` words are dropped as affixes."""
     words = list(tokens(table_name))
     for end in (0, -1):
         while len(words) > 1 and (words[end] in _TABLE_AFFIXES or words[end] in shared):
@@ -119,14 +121,14 @@ def entity_of(table_name: str, shared: frozenset[str] = frozenset()) -> Words:
 
 
 def shared_affixes(table_names: Sequence[str]) -> frozenset[str]:
-    """A first or last word that nearly every table of a group has, such as an application's name."""
+    """Returns the first or last words that nearly every table of a group has, such as an application's name."""
     ends = Counter(word for words in map(tokens, table_names) if len(words) > 1 for word in {words[0], words[-1]})
     return frozenset(word for word, times in ends.items() if times >= max(3, 0.8 * len(table_names)))
 
 
 @lru_cache(maxsize=1 << 16)
 def resemblance(stem: Words, name: Words) -> float:
-    """How surely a column's stem refers to a name: 1 for the name itself, 0 for no likeness."""
+    """Scores how surely a column's stem refers to a name: 1 for the name itself, 0 for no similarity."""
     text, target = "".join(stem), "".join(name)
     if not text or not target:
         return 0
@@ -154,21 +156,25 @@ def resemblance(stem: Words, name: Words) -> float:
 
 
 def _is_short_for(text: str, words: Words) -> bool:
-    """`cust` for customer, `cdemo` for customer demographics: the start of each word in turn."""
+    """Returns whether the text is the start of each word in turn, as `cdemo` is for customer demographics."""
     if not words:
         return not text
     return any(_is_short_for(text[size:], words[1:]) for size in range(1, _shared_start([text, words[0]]) + 1))
 
 
 def _is_contraction(text: str, word: str) -> bool:
-    """`dept`, `acct`, `whse`: some of its letters, in order."""
+    """Returns whether the text is some of the word's letters in order, like `dept`, `acct` or `whse`."""
     letters = iter(word)
     is_shorter = text[0] == word[0] and len(text) < min(7, len(word)) and not word.startswith(text)
     return is_shorter and all(letter in letters for letter in text)
 
 
 def mentions(stem: Words, words: frozenset[str], shortest: int) -> bool:
-    """Also at either end of a name whose words run together, for words too long to be there by chance."""
+    """Returns whether the stem has one of the words.
+
+    If the name's words run together, a word also counts at either end when it has at least `shortest` letters. A
+    shorter one could be there by chance.
+    """
     if len(stem) != 1 or stem[0] in words:
         return not words.isdisjoint(stem)
     return any(stem[0][:size] in words or stem[0][-size:] in words for size in range(shortest, len(stem[0])))

@@ -9,7 +9,7 @@ _MOST_BARS = 120
 
 
 def shape_of(profile: ColumnProfile) -> list[int]:
-    """The bars that show a column at a glance."""
+    """Returns the bar heights of a column's small chart."""
     if profile.histogram:
         return profile.histogram.frequencies
     if calendar := profile.distribution:
@@ -18,7 +18,7 @@ def shape_of(profile: ColumnProfile) -> list[int]:
 
 
 def _by_day(calendar: Distribution) -> list[int]:
-    """The rows of each day from the first to the last, while those are few."""
+    """Returns the rows of each day from the first to the last, or an empty list if there are too many days."""
     span = calendar.days_with_data + calendar.missing_days
     if calendar.grain == "monthly" or span > _MOST_BARS:
         return []
@@ -33,7 +33,7 @@ def _by_day(calendar: Distribution) -> list[int]:
 
 
 def over_time(calendar: Distribution) -> tuple[str, Mapping[str, int]]:
-    """Every month or year from the first to the last, empty ones too, while that makes a readable chart."""
+    """Returns the unit, and the rows of each month or year. Empty periods are included while the chart is readable."""
     first, last = (int(month[:-3]) * 12 + int(month[-2:]) - 1 for month in ends(calendar.month))
     if last - first < _MOST_BARS:
         months = (f"{index // 12:04}-{index % 12 + 1:02}" for index in range(first, last + 1))

@@ -1,4 +1,4 @@
-"""All that a catalog's pages know beyond one table's own document, and where each page lies."""
+"""The data that a catalog's pages need beyond one table's document, and the path of each page."""
 
 import hashlib
 import re
@@ -21,7 +21,7 @@ NO_LINEAGE = Lineage(jobs=[], datasets=[], edges=[])
 
 
 class Site:
-    """Everything is looked up by the name of a table, a dataset or a job."""
+    """The catalog's data, indexed by the name of a table, a dataset or a job."""
 
     def __init__(
         self,
@@ -54,7 +54,7 @@ class Site:
         return bool(self.jobs or self.datasets)
 
     def page_of(self, dataset: str, suffix: str) -> str | None:
-        """For a table, or for a dataset outside the lake."""
+        """Returns the path of the page of a table, or of a dataset outside the lake."""
         if entry := self.entries.get(dataset):
             return entry.path(suffix)
         return page_path("datasets", dataset, suffix) if dataset in self.datasets else None
@@ -63,7 +63,7 @@ class Site:
         return page_path("jobs", job, suffix) if job in self.jobs else None
 
     def is_late(self, entry: CatalogEntry) -> bool:
-        """When the table was last looked at."""
+        """Returns whether the table was late when it was last checked."""
         deadline, fresh = self.deadlines.get(entry.fully_qualified_name), entry.freshness
         if not deadline or not deadline.late_after or not fresh:
             return False
@@ -78,21 +78,22 @@ class Site:
         return rhythm_text(deadline) if deadline and (deadline.late_after or is_one_burst) else rhythm(fresh)
 
     def trend_of(self, table: str) -> TableTrend | None:
-        """Only once there is something to compare."""
+        """Returns the table's trend, but only once it has something to compare."""
         trend = self.trends.get(table)
         return trend if trend and (len(trend.points) > 1 or trend.changes) else None
 
-    def news_of(self, table: str) -> ChangeSet | None:
-        """What the run that wrote this catalog found."""
+    def new_changes_of(self, table: str) -> ChangeSet | None:
+        """Returns the changes found by the run that wrote this catalog."""
         trend = self.trends.get(table)
-        return (
-            trend.changes[0] if trend and trend.changes and trend.changes[0].at == self.catalog.generated_at else None
-        )
+        if trend and trend.changes and trend.changes[0].at == self.catalog.generated_at:
+            return trend.changes[0]
+        return None
 
 
 @lru_cache(maxsize=1 << 12)
 def page_path(folder: str, name: str, suffix: str) -> str:
-    """Depends on the name alone, so that a link to the page keeps working."""
+    """Returns a path that depends on the name alone, so that links to the page keep working."""
     readable = re.sub(r"[^a-z0-9_]+", "-", name.lower())[-48:].strip("-")
     digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:10]
-    return f"{folder}/{readable}{'-' * bool(readable)}{digest}{suffix}"
+    stem = f"{readable}-{digest}" if readable else digest
+    return f"{folder}/{stem}{suffix}"

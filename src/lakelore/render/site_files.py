@@ -1,4 +1,4 @@
-"""The files that every site has. Apart from the code that fills them, which a run needs only later."""
+"""The names of the files that every site has. They are kept apart from the renderers, which a run imports later."""
 
 INDEX, LLMS = "index.html", "llms.txt"
 TABLES, COLUMNS, GRAPH = "site/tables.js", "site/columns.js", "site/graph.js"

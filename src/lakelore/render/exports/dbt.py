@@ -6,7 +6,6 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
 
 import msgspec
 
@@ -16,7 +15,7 @@ from lakelore.model.schema import Column
 from lakelore.model.statistics import ColumnProfile
 from lakelore.model.trends import Deadline
 
-Yaml = dict[str, Any]
+Yaml = dict[str, object]
 
 _LOAD_TIME = re.compile(r"load|ingest|insert|etl|sync|updat|modif|process", re.IGNORECASE)
 # dbt puts the names and values in a test into SQL as they are, after reading them as Jinja.
@@ -24,7 +23,7 @@ _SAFE_IN_TESTS = re.compile(r"[\w ,./+-]+")
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceTable:
     """One table, under the names that it has in dbt."""
 
     source: str
@@ -40,22 +39,25 @@ def identifier(name: str) -> str:
     return re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_").lower() or "unnamed"
 
 
-def sources_yml(tables: Sequence[Source], keys: Sequence[ForeignKey]) -> bytes:
+def sources_yml(tables: Sequence[SourceTable], keys: Sequence[ForeignKey]) -> bytes:
     by_name = {table.doc.fully_qualified_name: table for table in tables}
     references: dict[tuple[str, ...], list[Yaml]] = {
         (key.table, *key.columns): _relationship(by_name[key.parent_table], *key.parent_columns)
         for key in keys
         if key.overlap == 1 and key.sampled_rows is None and len(key.columns) == 1
     }
-    sources: dict[str, Yaml] = {}
+    members: dict[str, list[SourceTable]] = {}
     for table in tables:
-        place = {"database": table.database, "schema": table.schema}
-        listed = {"name": table.source, **{key: _literal(value) for key, value in place.items() if value}, "tables": []}
-        sources.setdefault(table.source, listed)["tables"].append(_table(table, references))
-    return msgspec.yaml.encode({"version": 2, "sources": list(sources.values())})
+        members.setdefault(table.source, []).append(table)
+    sources = []
+    for name, listed in members.items():
+        location = {"database": listed[0].database, "schema": listed[0].schema}
+        stated = {key: _literal(value) for key, value in location.items() if value}
+        sources.append({"name": name, **stated, "tables": [_table(table, references) for table in listed]})
+    return msgspec.yaml.encode({"version": 2, "sources": sources})
 
 
-def staging_sql(table: Source) -> bytes:
+def staging_sql(table: SourceTable) -> bytes:
     columns = ",\n".join(f"        {_quoted(column.name)}" for column in table.doc.columns)
     return f"""with source as (
 
@@ -76,7 +78,7 @@ select * from renamed
 
 
 def _quoted(name: str) -> str:
-    """Any name may be a keyword somewhere, and only the adapter knows its warehouse's quote."""
+    """Quotes through the adapter: any name may be a keyword, and only the adapter knows its warehouse's quote."""
     if re.search(r'["`]', name):
         quote = "adapter.quote('')[0]"  # Only some adapters escape it themselves.
         return f"{{{{ {quote} ~ {json.dumps(name, ensure_ascii=False)} | replace({quote}, {quote} * 2) ~ {quote} }}}}"
@@ -84,17 +86,18 @@ def _quoted(name: str) -> str:
 
 
 def _literal(text: str) -> str:
-    """dbt reads every string of a YAML file as a Jinja template."""
+    """Escapes Jinja, because dbt reads every string of a YAML file as a template."""
     return re.sub(r"\{(?=[{%#])", "{{ '{' }}", text)
 
 
-def _relationship(parent: Source, column: str) -> list[Yaml]:
+def _relationship(parent: SourceTable, column: str) -> list[Yaml]:
     arguments = {"to": f"source('{parent.source}', '{parent.table}')", "field": column}
     return [{"relationships": {"arguments": arguments}}] if re.fullmatch(r"[a-zA-Z_]\w*", column) else []
 
 
-def _table(table: Source, references: Mapping[tuple[str, ...], list[Yaml]]) -> Yaml:
-    doc, entry = table.doc, dict[str, Any](name=table.table)
+def _table(table: SourceTable, references: Mapping[tuple[str, ...], list[Yaml]]) -> Yaml:
+    doc = table.doc
+    entry: Yaml = {"name": table.table}
     if doc.name != table.table:
         entry |= {"identifier": _literal(doc.name), "quoting": {"identifier": True}}
     if doc.description:
@@ -119,8 +122,8 @@ def _column(column: Column, profile: ColumnProfile, doc: TableDoc, references: l
     return entry
 
 
-def _passing_tests(column: Column, profile: ColumnProfile) -> list[Any]:
-    tests: list[Any] = ["not_null"] if profile.null_count == 0 else []
+def _passing_tests(column: Column, profile: ColumnProfile) -> list[str | Yaml]:
+    tests: list[str | Yaml] = ["not_null"] if profile.null_count == 0 else []
     is_text, values = column.data_type == "STRING", [item.value for item in profile.top_values or ()]
     if (is_text or column.data_type.endswith("INT")) and profile.distinct_count == profile.values_count:
         tests.append("unique")
@@ -130,7 +133,7 @@ def _passing_tests(column: Column, profile: ColumnProfile) -> list[Any]:
 
 
 def _freshness(doc: TableDoc, deadline: Deadline) -> Yaml:
-    """Warns when the catalog would call the table late."""
+    """Returns freshness settings that warn when the catalog would call the table late."""
     limit = deadline.longest_seconds
     if limit is None or doc.freshness is None:
         return {}

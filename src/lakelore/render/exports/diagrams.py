@@ -23,8 +23,12 @@ def dbml(relations: Relations, columns: Mapping[str, Sequence[Column]]) -> str:
     blocks = []
     for table, listed in columns.items():
         key = relations.primary_keys.get(table, ())
-        lines = [f"  {_quoted(c.name)} {_quoted(c.data_type_display)}{' [pk]' * (key == (c.name,))}" for c in listed]
-        lines += [f"  indexes {{\n    {_columns(key)} [pk]\n  }}"] if len(key) > 1 else []
+        lines = [
+            f"  {_quoted(column.name)} {_quoted(column.data_type_display)}{' [pk]' if key == (column.name,) else ''}"
+            for column in listed
+        ]
+        if len(key) > 1:
+            lines.append(f"  indexes {{\n    {_columns(key)} [pk]\n  }}")
         blocks.append("\n".join([f"Table {_quoted(table)} {{", *lines, "}"]))
     references = (
         f"Ref: {_quoted(key.table)}.{_columns(key.columns)} {'-' if key.cardinality == '1:1' else '>'} "

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 
 from lakelore.model.statistics import ColumnProfile, Distribution
 from lakelore.render.html.charts import bars
-from lakelore.render.html.frame import Section, column_id
+from lakelore.render.html.frame import PageSection, column_id
 from lakelore.render.html.markup import Content, Html, deferred, pairs, tag
 from lakelore.render.series import ends, over_time
 from lakelore.render.wording.figures import count, exact
@@ -23,7 +23,7 @@ def calendar_id(column: str) -> str:
     return f"time-{column_id(column)}"
 
 
-def time_section(profiles: Sequence[ColumnProfile]) -> Section | None:
+def time_section(profiles: Sequence[ColumnProfile]) -> PageSection | None:
     timed = [(profile, profile.distribution) for profile in profiles if profile.distribution]
     timed.sort(key=lambda pair: pair[1].same_as is not None)
     cards = [
@@ -41,7 +41,7 @@ def time_section(profiles: Sequence[ColumnProfile]) -> Section | None:
         )
         for position, (profile, calendar) in enumerate(timed)
     ]
-    return Section("time", "Time", cards, "rows by calendar period") if cards else None
+    return PageSection("time", "Time", cards, "rows by calendar period") if cards else None
 
 
 def _inside(calendar: Distribution) -> Html:
@@ -58,7 +58,7 @@ def _calendar(calendar: Distribution) -> Content:
         charts.append(_periods("By weekday", calendar.weekday, list(calendar.weekday)))
     if calendar.hour:
         charts.append(_periods("By hour", calendar.hour, ["00", "06", "12", "18", "23"]))
-    days = calendar.grain != "monthly" and _heatmaps(calendar)
+    days = _heatmaps(calendar) if calendar.grain != "monthly" else None
     return pairs("dl.facts", calendar_facts(calendar)), days, tag("div.charts", charts)
 
 
@@ -67,17 +67,17 @@ def _periods(title: str, rows: Mapping[str, int], axis: Sequence[str]) -> Html:
 
 
 def _heatmaps(calendar: Distribution) -> Content:
-    """A square for each day, for the years with the most rows."""
+    """Draws a square for each day, in the years with the most rows."""
     counts = sorted(calendar.day.values())
     # Shades are in proportion to a busy day, so that steady data looks steady and one spike does not wash it out.
     thresholds = [counts[len(counts) * 19 // 20] * part // 4 for part in (0, 1, 2, 3)]
     years = [int(year) for year in busiest_years(calendar, _YEARS_DRAWN) if 1 <= int(year) <= 9999]
-    left_out = len(years) < len(calendar.year) and f"The {len(years)} busiest of {count(len(calendar.year))} years."
-    drawn = [_heatmap(year, calendar, thresholds) for year in years]
-    return bool(years) and (
-        drawn,
-        tag("p.legend", _legend(), left_out),
-    )
+    if not years:
+        return None
+    note = None
+    if len(years) < len(calendar.year):
+        note = f"The {len(years)} busiest of {count(len(calendar.year))} years."
+    return [_heatmap(year, calendar, thresholds) for year in years], tag("p.legend", _legend(), note)
 
 
 def _heatmap(year: int, calendar: Distribution, thresholds: list[int]) -> Html:
@@ -107,7 +107,7 @@ def _heatmap(year: int, calendar: Distribution, thresholds: list[int]) -> Html:
 
 @lru_cache(maxsize=64)
 def _year(year: int) -> tuple[str, list[str], list[str]]:
-    """The labels and the empty squares, and each day's name and square."""
+    """Returns the SVG of the labels and empty squares, each day's ISO date, and each day's square."""
     new_year, offset = date(year, 1, 1).toordinal(), date(year, 1, 1).weekday()
     days = range(new_year, date(year, 12, 31).toordinal() + 1)
 

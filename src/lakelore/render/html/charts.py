@@ -8,6 +8,7 @@ from lakelore.model.trends import Point
 from lakelore.render.html.markup import Content, Html, escape, tag
 from lakelore.render.series import shape_of
 from lakelore.render.wording.figures import moment, rounded
+from lakelore.stats.integers import ceil_div
 
 _HEIGHT = 100
 _FEWEST_SLOTS = 8
@@ -52,14 +53,14 @@ def bars(title: str, counts: Sequence[int], axis: Sequence[str], **data: object)
 def line(
     title: str, series: Sequence[tuple[Point, float]], show: Callable[[float], str], from_zero: bool = True
 ) -> Content:
-    """A figure from run to run, on an axis of time."""
+    """Draws a figure from run to run on a time axis."""
     if len(series) < 2:
         return None
     values, (first, last) = [value for _, value in series], (series[0][0], series[-1][0])
     low, high = 0 if from_zero else min(values), max(values)
     span = last.seen_millis - first.seen_millis or 1
     xs = [round(1000 * (point.seen_millis - first.seen_millis) / span) for point, _ in series]
-    # Halved first: the distance between two floats may be no float.
+    # Halve first: the difference between two floats can overflow.
     ys = [
         round(_HEIGHT * (high / 2 - value / 2) / (high / 2 - low / 2 or 1)) if high > low else _HEIGHT
         for value in values
@@ -84,7 +85,8 @@ def line(
 def _figure(title: str, peak: str, plot: Html, axis: Sequence[str], even: bool = False) -> Html:
     caption = f"<figcaption>{escape(title)}<span>{escape(peak)}</span></figcaption>"
     ticks = "".join([f"<span>{escape(tick)}</span>" for tick in axis])
-    return Html(f'<figure>{caption}{plot}<div class="axis{" even" * even}">{ticks}</div></figure>')
+    classes = "axis even" if even else "axis"
+    return Html(f'<figure>{caption}{plot}<div class="{classes}">{ticks}</div></figure>')
 
 
 def _svg(kind: str, width: int, body: str) -> Html:
@@ -93,14 +95,14 @@ def _svg(kind: str, width: int, body: str) -> Html:
 
 
 def _bar_path(counts: Sequence[int], width: int = 8) -> str:
-    """Each bar has a slot of 10. A bar with any rows stays visible."""
+    """Each bar has a slot 10 units wide. A bar with any rows stays visible."""
     highest, strokes = max(counts) or 1, _strokes(width)
-    steps = "".join([strokes[-(-rows * _HEIGHT // highest)] for rows in counts])
+    steps = "".join([strokes[ceil_div(rows * _HEIGHT, highest)] for rows in counts])
     return f'<path d="M{5 - width / 2:g} {_HEIGHT}{steps}"/>'
 
 
 @cache
 def _strokes(width: int) -> list[str]:
-    """For each height, a bar and the step to the next."""
+    """Returns, for each height, the path commands that draw a bar and move to the next."""
     heights = [0, *(max(3, height) for height in range(1, _HEIGHT + 1))]
     return [f"v-{height}h{width}v{height}zm10 0" for height in heights]

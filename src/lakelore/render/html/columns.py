@@ -1,4 +1,4 @@
-"""The section on columns: one row each, which opens to all that is known."""
+"""The section on columns. Each has one row, which expands to its full statistics."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -8,7 +8,7 @@ from lakelore.model.schema import Column, FieldPath
 from lakelore.model.statistics import ColumnProfile
 from lakelore.render.html import charts
 from lakelore.render.html.calendars import calendar_id
-from lakelore.render.html.frame import Page, Section, column_id
+from lakelore.render.html.frame import Page, PageSection, column_id
 from lakelore.render.html.markup import Content, Html, deferred, escape, joined, pairs, tag
 from lakelore.render.html.widgets import badge, filter_box, no_match, notice
 from lakelore.render.wording import tables as wording
@@ -17,7 +17,7 @@ from lakelore.render.wording.lineage import DERIVATIONS
 
 _LINKS_SHOWN = 12
 _LONGEST_TYPE = 14
-# Up to here the browser's own search finds what is inside a closed row.
+# Up to this many columns, closed rows are built with the page, so that the browser's own search finds their text.
 _MOST_BUILT_AT_ONCE = 200
 _KINDS = {"DATE": "time", "TIMESTAMP": "time", "TIME": "time", "BOOLEAN": "flag", "STRING": "text", "BINARY": "text"}
 _KINDS |= dict.fromkeys(("TINYINT", "SMALLINT", "INT", "BIGINT", "FLOAT", "DOUBLE", "DECIMAL"), "number")
@@ -26,38 +26,38 @@ _TITLES = ("Column", "Type", "Distribution", "Values", "Distinct", "Nulls")
 
 def columns_section(
     page: Page, dataset: str, columns: Sequence[Column], profiles: Sequence[ColumnProfile], unavailable: str | None
-) -> Section:
-    rows = _Rows(page, dataset, {profile.path: profile for profile in profiles})
+) -> PageSection:
+    rows = _ColumnRows(page, dataset, {profile.path: profile for profile in profiles})
     head = tag("div.head", [tag("span", title) for title in _TITLES], aria_hidden="true")
     body = (
         unavailable and notice(unavailable),
         tag("div.card.columns", head, rows.of(columns, ()), no_match("column")),
     )
-    note = dataset not in page.site.entries and "as last logged"
-    return Section("columns", "Columns", body, note, tools=filter_box("columns"))
+    note = None if dataset in page.site.entries else "as last logged"
+    return PageSection("columns", "Columns", body, note, tools=filter_box("columns"))
 
 
-class _Rows:
+class _ColumnRows:
     def __init__(self, page: Page, dataset: str, profiles: Mapping[FieldPath, ColumnProfile]) -> None:
         self._profiles, self._trend = profiles, page.site.trend_of(dataset)
-        self._marks: defaultdict[str, list[Html]] = defaultdict(list)
-        self._ties: defaultdict[str, defaultdict[str, list[Html]]] = defaultdict(lambda: defaultdict(list))
+        self._key_badges: defaultdict[str, list[Html]] = defaultdict(list)
+        self._related: defaultdict[str, defaultdict[str, list[Html]]] = defaultdict(lambda: defaultdict(list))
         links = page.site.links[dataset]
         for name in links.primary_key:
-            self._marks[name].append(badge("primary key", "key"))
+            self._key_badges[name].append(badge("primary key", "key"))
         for key in links.outgoing:
             for name, theirs in zip(key.columns, key.parent_columns, strict=True):
-                self._marks[name].append(badge(f"→ {key.parent_table}", "link", "Foreign key"))
-                self._ties[name]["Refers to"].append(page.dataset_link(key.parent_table, theirs))
+                self._key_badges[name].append(badge(f"→ {key.parent_table}", "link", "Foreign key"))
+                self._related[name]["Refers to"].append(page.dataset_link(key.parent_table, theirs))
         for key in links.incoming:
             for name, theirs in zip(key.parent_columns, key.columns, strict=True):
-                self._ties[name]["Referred to by"].append(page.dataset_link(key.table, theirs))
+                self._related[name]["Referred to by"].append(page.dataset_link(key.table, theirs))
         for source in page.site.datasets[dataset].column_lineage if dataset in page.site.datasets else ():
             link = page.dataset_link(source.source_dataset, source.source_column)
-            self._ties[source.column][DERIVATIONS[source.kind].capitalize()].append(link)
+            self._related[source.column][DERIVATIONS[source.kind].capitalize()].append(link)
         for target, source in page.site.derived[dataset]:
             if source.kind != "indirect":
-                self._ties[source.source_column]["Goes into"].append(page.dataset_link(target, source.column))
+                self._related[source.source_column]["Goes into"].append(page.dataset_link(target, source.column))
 
     def of(self, columns: Iterable[Column], parents: FieldPath) -> Iterator[Html]:
         for column in columns:
@@ -83,13 +83,13 @@ class _Rows:
             tag(
                 "span.name",
                 tag("b", column.name),
-                self._marks.get(profile.name),
-                _marks(column.partitioned, column.nullable, profile.personal),
+                self._key_badges.get(profile.name),
+                _flag_badges(column.partitioned, column.nullable, profile.personal),
                 note and tag("span.note", note),
             ),
             tag("code", "struct" if column.data_type == "STRUCT" else column.data_type_display),
-            tag("span.shape", charts.sparkline(profile) or _why_none(profile)),
-            tag("span.glance", _glance(column, profile)),
+            tag("span.shape", charts.sparkline(profile) or _why_no_chart(profile)),
+            tag("span.glance", _values_summary(column, profile)),
             tag("span.distinct", count(profile.distinct_count)),
             _nulls(profile),
         )
@@ -113,14 +113,16 @@ class _Rows:
                 yield charts.line("Median, run by run", medians, rounded, from_zero=False)
         if profile.distribution and profile.timestamp:
             yield tag("p.whole", tag("a", "Calendar and gaps", href=f"#{calendar_id(profile.name)}"))
-        if ties := self._ties.get(profile.name):
-            yield pairs("dl.facts.whole", [(label, _some(links)) for label, links in ties.items()])
-        if why := profile.withheld or profile.unavailable or (not figures and "No statistics were logged."):
+        if related := self._related.get(profile.name):
+            yield pairs("dl.facts.whole", [(label, _first_links(links)) for label, links in related.items()])
+        if why := profile.withheld or profile.unavailable:
             yield tag("p.whole.muted", why)
+        elif not figures:
+            yield tag("p.whole.muted", "No statistics were logged.")
 
 
 @cache
-def _marks(partitioned: bool, nullable: bool, personal: bool) -> Html:
+def _flag_badges(partitioned: bool, nullable: bool, personal: bool) -> Html:
     return joined(
         [
             partitioned and badge("partition"),
@@ -130,12 +132,13 @@ def _marks(partitioned: bool, nullable: bool, personal: bool) -> Html:
     )
 
 
-def _why_none(profile: ColumnProfile) -> Content:
-    why = profile.withheld or profile.unavailable
-    return why and tag("span", "withheld" if profile.withheld else "unavailable", title=why)
+def _why_no_chart(profile: ColumnProfile) -> Content:
+    if profile.withheld:
+        return tag("span", "withheld", title=profile.withheld)
+    return tag("span", "unavailable", title=profile.unavailable) if profile.unavailable else None
 
 
-def _glance(column: Column, profile: ColumnProfile) -> str:
+def _values_summary(column: Column, profile: ColumnProfile) -> str:
     if column.data_type == "STRUCT":
         return counted(len(column.children or ()), "field")
     if profile.min is not None:
@@ -185,6 +188,6 @@ def _members(columns: Iterable[Column]) -> Html:
     )
 
 
-def _some(links: Sequence[Html]) -> Html:
+def _first_links(links: Sequence[Html]) -> Html:
     more = len(links) - _LINKS_SHOWN
     return joined([*links[:_LINKS_SHOWN], more > 0 and f"and {more:,} more"], ", ")

@@ -11,7 +11,7 @@ from lakelore.render.site import Site
 TITLE = "Data catalog"
 
 
-class Section(NamedTuple):
+class PageSection(NamedTuple):
     id: str
     title: str
     body: Content
@@ -28,8 +28,9 @@ class Page:
         return self._root + quote(path)
 
     def dataset_link(self, name: str, column: str | None = None, label: str | None = None) -> Html:
-        """To a table or another dataset, or to one of its columns."""
-        label = label or (name if column is None else f"{name}.{column}")
+        """Links to a table or another dataset, or to one of its columns."""
+        if not label:
+            label = name if column is None else f"{name}.{column}"
         return self._link(self.site.page_of(name, ".html"), label, "" if column is None else f"#{column_id(column)}")
 
     def job_link(self, name: str, run_id: str | None = None) -> Html:
@@ -41,15 +42,18 @@ class Page:
         return tag("nav.crumbs", links, aria_label="Breadcrumbs")
 
     def document(
-        self, title: str, head: Content, sections: Iterable[Section | None], formats: Sequence[tuple[str, str]]
+        self, title: str, head: Content, sections: Iterable[PageSection | None], formats: Sequence[tuple[str, str]]
     ) -> bytes:
         shown = list(filter(None, sections))
-        twins = tag("p.formats", [tag("a", label, href=self.href(path)) for label, path in formats])
+        format_links = tag("p.formats", [tag("a", label, href=self.href(path)) for label, path in formats])
         contents = tag("nav.contents", [tag("a", s.title, href=f"#{s.id}") for s in shown], aria_label="On this page")
-        main = tag("main", twins, head, len(shown) > 1 and contents, map(_section, shown), id="main")
-        setup, chrome = _surroundings(self._root)
+        main = tag("main", format_links, head, len(shown) > 1 and contents, map(_section, shown), id="main")
+        setup, navigation = _head_and_navigation(self._root)
         page = tag(
-            "html", tag("head", setup, tag("title", title)), tag("body", chrome, main, data_page=self.path), lang="en"
+            "html",
+            tag("head", setup, tag("title", title)),
+            tag("body", navigation, main, data_page=self.path),
+            lang="en",
         )
         return f"<!doctype html>\n{page}\n".encode(errors="replace")
 
@@ -65,7 +69,7 @@ def run_anchor(run_id: str) -> str:
     return f"run-{quote(run_id, safe='', errors='replace')}"
 
 
-def _section(section: Section) -> Html:
+def _section(section: PageSection) -> Html:
     heading = tag(
         "div.heading", tag("h2", section.title), section.note and tag("span.muted", section.note), section.tools
     )
@@ -73,7 +77,7 @@ def _section(section: Section) -> Html:
 
 
 @cache
-def _surroundings(root: str) -> tuple[Content, Content]:
+def _head_and_navigation(root: str) -> tuple[Content, Content]:
     setup = (
         tag("meta", charset="utf-8"),
         tag("meta", name="viewport", content="width=device-width, initial-scale=1"),

@@ -1,4 +1,4 @@
-"""Foreign keys as a list: what a diagram shows, in words."""
+"""Foreign keys as a table, with the same content as their diagram."""
 
 from collections.abc import Sequence
 

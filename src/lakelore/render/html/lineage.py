@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 
 from lakelore.model.tracking import Edge, Operation
-from lakelore.render.html.frame import Page, Section
+from lakelore.render.html.frame import Page, PageSection
 from lakelore.render.html.markup import Content, Html, joined, tag
 from lakelore.render.html.widgets import age, badge, diagram, grid, status
 from lakelore.render.wording.figures import count
 from lakelore.render.wording.lineage import DERIVATIONS, column_steps, elapsed, latest_of, operation_details
 
 
-def lineage_section(page: Page, name: str) -> Section | None:
+def lineage_section(page: Page, name: str) -> PageSection | None:
     site = page.site
     if not (dataset := site.datasets.get(name)):
         return None
@@ -32,25 +32,38 @@ def lineage_section(page: Page, name: str) -> Section | None:
         )
         for target, source in column_steps(site, dataset)
     ]
-    columns = bool(rows) and (tag("h3", "Column by column"), grid("Column lineage", ("Column", "How", "Source"), rows))
-    return Section("lineage", "Lineage", (bool(upstream or downstream) and diagram("lineage", name), sides, columns))
+    columns = None
+    if rows:
+        columns = (tag("h3", "Column by column"), grid("Column lineage", ("Column", "How", "Source"), rows))
+    return PageSection(
+        "lineage", "Lineage", (bool(upstream or downstream) and diagram("lineage", name), sides, columns)
+    )
 
 
-def operations_section(page: Page, name: str) -> Section | None:
+def operations_section(page: Page, name: str) -> PageSection | None:
     dataset = page.site.datasets.get(name)
     if not dataset or not dataset.operations:
         return None
     note = latest_of(len(dataset.operations), dataset.operation_count, "operation")
-    return Section("operations", "Operations", operations_grid(page, dataset.operations, datasets=False), note)
+    return PageSection("operations", "Operations", operations_grid(page, dataset.operations, datasets=False), note)
 
 
 def operations_grid(page: Page, operations: Iterable[Operation], *, jobs: bool = True, datasets: bool = True) -> Html:
     def names(operation: Operation) -> list[Content]:
-        dataset, job = page.dataset_link(operation.dataset), page.job_link(operation.job, operation.run_id)
-        first, *others = [dataset] * datasets + [job] * jobs
+        links = []
+        if datasets:
+            links.append(page.dataset_link(operation.dataset))
+        if jobs:
+            links.append(page.job_link(operation.job, operation.run_id))
+        first, *others = links
         return [tag("div.subject", first, tag("small", operation_details(page.site, operation))), *others]
 
-    header = ("When", "Type", *["Dataset"] * datasets, *["Job"] * jobs, "Status", ">Rows", ">Columns", ">Took")
+    header = ["When", "Type"]
+    if datasets:
+        header.append("Dataset")
+    if jobs:
+        header.append("Job")
+    header += ["Status", ">Rows", ">Columns", ">Took"]
     rows = [
         (
             age(operation.ended_at),
@@ -72,9 +85,9 @@ def side(title: str, items: Sequence[Content], footer: Content = None) -> Html:
 
 
 def _step(page: Page, other: str, edge: Edge) -> Content:
-    outside = other not in page.site.entries and (" ", badge("outside the lake"))
+    outside = None if other in page.site.entries else (" ", badge("outside the lake"))
     return page.dataset_link(other), outside, tag("small", "by ", page.job_link(edge.job), ", ", age(edge.last_at))
 
 
 def _jobs(page: Page, verb: str, names: Sequence[str]) -> Content:
-    return bool(names) and tag("p.jobs", f"{verb} by ", joined(map(page.job_link, names), ", "))
+    return tag("p.jobs", f"{verb} by ", joined(map(page.job_link, names), ", ")) if names else None

@@ -1,4 +1,4 @@
-"""HTML in which every string is text unless it was made here."""
+"""Builds HTML. Every string is escaped, unless it is `Html` that was built here."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -6,12 +6,12 @@ from typing import TypeAlias
 
 
 class Html(str):
-    """Markup that is safe as it stands. Any operation of `str` on it gives plain text again."""
+    """Markup that needs no escaping. Any `str` operation on it gives plain text again."""
 
     __slots__ = ()
 
 
-# What is empty, None or False is left out, so that `condition and tag(...)` can stand among the children.
+# Empty, None and False children are left out, so that `condition and tag(...)` can be used as a child.
 Content: TypeAlias = "str | Iterable[Content] | bool | None"
 
 _VOID = ("input", "link", "meta")
@@ -24,12 +24,12 @@ def escape(text: str) -> str:
 
 
 def tag(selector: str, /, *children: Content, **attributes: object) -> Html:
-    """`tag("td.num", "7", data_value=7)`. An attribute that is None or False is left out."""
+    """Builds an element: `tag("td.num", "7", data_value=7)`. An attribute that is None or False is left out."""
     start, end = _parsed(selector)
     for name, value in attributes.items():
         if value is not None and value is not False:
             start += f' {name.replace("_", "-")}="{"" if value is True else escape(str(value))}"'
-    if len(children) == 1 and isinstance(only := children[0], str):  # Most elements, and twice as quick.
+    if len(children) == 1 and isinstance(only := children[0], str):  # The common case, twice as fast.
         return Html("".join((start, ">", only if type(only) is Html else escape(only), end)))
     parts = [start, ">"]
     _gather(children, parts)
@@ -44,7 +44,7 @@ def joined(children: Iterable[Content], separator: str = "") -> Html:
 
 
 def pairs(selector: str, facts: Iterable[tuple[str, Content]]) -> Html:
-    """A description list."""
+    """Builds a description list."""
     items = [
         f"<dt>{escape(name)}</dt><dd>{escape(fact) if type(fact) is str else joined([fact])}</dd>"
         for name, fact in facts
@@ -53,7 +53,7 @@ def pairs(selector: str, facts: Iterable[tuple[str, Content]]) -> Html:
 
 
 def deferred(content: Html) -> Html:
-    """For the inside of a closed `details`. A browser with scripts builds no elements from it until it is opened."""
+    """Wraps the content of a closed `details`, so that a browser with scripts builds it only when it is opened."""
     return tag("noscript", content)
 
 

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from lakelore.model.documents import CatalogEntry
 from lakelore.render.html.changes import change_badge, more_changes
-from lakelore.render.html.frame import TITLE, Page, Section
+from lakelore.render.html.frame import TITLE, Page, PageSection
 from lakelore.render.html.joins import joins_grid
 from lakelore.render.html.markup import Content, Html, tag
 from lakelore.render.html.pipeline_pages import whole_lineage
@@ -25,7 +25,7 @@ _HEADER = (("Table", ""), ("Format", ""), ("Rows", ".num"), ("Columns", ".num"),
 def overview_page(site: Site) -> bytes:
     page, catalog = Page(site, "index.html"), site.catalog
     late = [entry for entry in catalog.tables if site.is_late(entry)]
-    changed = sum(site.news_of(name) is not None for name in site.entries)
+    changed = sum(site.new_changes_of(name) is not None for name in site.entries)
     columns = sum(entry.column_count for entry in catalog.tables)
     uncounted = sum(entry.row_count is None for entry in catalog.tables)
     files = sum(entry.file_count or 0 for entry in catalog.tables)
@@ -42,20 +42,25 @@ def overview_page(site: Site) -> bytes:
                 uncounted > 0 and f"without {counted(uncounted, 'table')} not counted",
             ),
             tile("Size", size(_bytes(catalog.tables)), f"in {counted(files, 'file')}"),
-            _alarm("Late", len(late), "by their own rhythm", "warn", "?show=late#tables"),
-            _alarm("Changed", changed, "since the last run", "info", "?show=changed#tables"),
-            _alarm("Failed", len(catalog.failures), "could not be read", "bad", "#attention"),
+            _alert_tile("Late", len(late), "by their own rhythm", "warn", "?show=late#tables"),
+            _alert_tile("Changed", changed, "since the last run", "info", "?show=changed#tables"),
+            _alert_tile("Failed", len(catalog.failures), "could not be read", "bad", "#attention"),
         ),
     )
     sections = (
-        _list("attention", "Needs attention", list(_troubles(page, late))),
+        _list("attention", "Needs attention", list(_attention_items(page, late))),
         _list("changes", "Recent changes", _changes(page)),
         _tables(page),
         _relations(page),
         whole_lineage(site),
     )
-    formats = [("JSON", "catalog.json"), *[("Relations", "relations.json")] * bool(site.relations)]
-    formats += [("Pipelines", "lineage.html")] * site.has_lineage + [("llms.txt", "llms.txt")] * catalog.complete
+    formats = [("JSON", "catalog.json")]
+    if site.relations:
+        formats.append(("Relations", "relations.json"))
+    if site.has_lineage:
+        formats.append(("Pipelines", "lineage.html"))
+    if catalog.complete:
+        formats.append(("llms.txt", "llms.txt"))
     return page.document(TITLE, head, sections, formats)
 
 
@@ -67,22 +72,22 @@ def _bytes(entries: Sequence[CatalogEntry]) -> int:
     return sum(entry.size_bytes or 0 for entry in entries)
 
 
-def _alarm(label: str, number: int, detail: str, tone: str, link: str) -> Html:
+def _alert_tile(label: str, number: int, detail: str, tone: str, link: str) -> Html:
     value = tag("a", count(number), href=link, aria_label=f"{number:,} {label.lower()}") if number else "0"
     return tile(label, value, detail, tone if number else "plain", id=f"tile-{label.lower()}")
 
 
-def _list(id: str, title: str, items: Sequence[Html]) -> Section | None:
+def _list(id: str, title: str, items: Sequence[Html]) -> PageSection | None:
     rest = items[_ITEMS_SHOWN:]
-    more = bool(rest) and tag("details", tag("summary", f"{len(rest):,} more"), tag("ul", rest))
-    return Section(id, title, tag("div.card.feed", tag("ul", items[:_ITEMS_SHOWN]), more)) if items else None
+    more = tag("details", tag("summary", f"{len(rest):,} more"), tag("ul", rest)) if rest else None
+    return PageSection(id, title, tag("div.card.feed", tag("ul", items[:_ITEMS_SHOWN]), more)) if items else None
 
 
-def _item(mark: Html, subject: Html, text: Content, when: str | None = None) -> Html:
-    return tag("li", mark, tag("div", subject, " ", tag("span.muted", text)), when and age(when))
+def _item(mark: Html, name: Html, text: Content, when: str | None = None) -> Html:
+    return tag("li", mark, tag("div", name, " ", tag("span.muted", text)), when and age(when))
 
 
-def _troubles(page: Page, late: Sequence[CatalogEntry]) -> Iterator[Html]:
+def _attention_items(page: Page, late: Sequence[CatalogEntry]) -> Iterator[Html]:
     for failure in page.site.catalog.failures:
         yield _item(badge("failed", "bad"), tag("b", failure.fully_qualified_name), failure.error)
     for job in filter(is_failing, page.site.lineage.jobs):
@@ -97,7 +102,7 @@ def _troubles(page: Page, late: Sequence[CatalogEntry]) -> Iterator[Html]:
 
 
 def _changes(page: Page) -> list[Html]:
-    """Each table's latest: the newest first, and of those, growth last."""
+    """Returns each table's latest change, newest first. Within one run, changes in row count come last."""
     site, found = page.site, []
     for name, trend in site.trends.items():
         if trend.gone_at:
@@ -108,12 +113,13 @@ def _changes(page: Page) -> list[Html]:
             latest = trend.changes[0]
             first, more = latest.changes[0], more_changes(latest)
             link = tag("a", name, href=page.href(site.entries[name].path(".html")) + "#trends")
-            item = _item(change_badge(first), link, change_text(first) + (more and f" And {more}."), latest.at)
+            text = f"{change_text(first)} And {more}." if more else change_text(first)
+            item = _item(change_badge(first), link, text, latest.at)
             found.append((latest.at, first.kind != "rows", item))
     return [item for *_, item in sorted(found, key=lambda row: row[:2], reverse=True)[:_ROWS_AT_FIRST]]
 
 
-def _tables(page: Page) -> Section:
+def _tables(page: Page) -> PageSection:
     entries = sorted(page.site.catalog.tables, key=lambda entry: entry.fully_qualified_name.lower())
     titles = tag("tr", [tag("th" + side, title) for title, side in _HEADER])
     rows = [_row(page, entry, position >= _ROWS_AT_FIRST) for position, entry in enumerate(entries)]
@@ -122,11 +128,11 @@ def _tables(page: Page) -> Section:
     tools = (tag("div.choices.scripted", choices, role="group", aria_label="Show"), filter_box("tables"))
     empty = no_match("table") if entries else tag("p.empty", "No table was found.")
     body = (_layers(entries), tag("div.card", table, empty, tag("button.more.scripted", hidden=True)))
-    return Section("tables", "Tables", body, tag("span", counted(len(entries), "table"), role="status"), tools)
+    return PageSection("tables", "Tables", body, tag("span", counted(len(entries), "table"), role="status"), tools)
 
 
 def _layers(entries: Sequence[CatalogEntry]) -> Content:
-    """The groups, or where those are many, their first parts."""
+    """Returns a card for each group. If there are many groups, they are merged by their first part."""
     groups: defaultdict[str, list[CatalogEntry]] = defaultdict(list)
     is_few = len({entry.group for entry in entries}) <= _MOST_LAYERS
     for entry in entries:
@@ -157,7 +163,7 @@ def _row(page: Page, entry: CatalogEntry, is_beyond: bool) -> Html:
         tag(
             "td",
             page.dataset_link(name),
-            page.site.news_of(name) is not None and (" ", badge("changed", "link.changed")),
+            page.site.new_changes_of(name) is not None and (" ", badge("changed", "link.changed")),
             bool(entry.sampled_rows) and (" ", badge("sampled")),
             entry.description and tag("small", shortened(entry.description, 200)),
         ),
@@ -169,9 +175,9 @@ def _row(page: Page, entry: CatalogEntry, is_beyond: bool) -> Html:
     )
 
 
-def _relations(page: Page) -> Section | None:
+def _relations(page: Page) -> PageSection | None:
     keys = page.site.relations.foreign_keys if page.site.relations else []
     if not 0 < len({name for key in keys for name in (key.table, key.parent_table)}) <= MOST_DRAWN:
         return None
     listed = tag("details.listed", tag("summary", f"As a list: {counted(len(keys), 'join')}"), joins_grid(page, keys))
-    return Section("relations", "Relations", (diagram("relations"), listed))
+    return PageSection("relations", "Relations", (diagram("relations"), listed))

@@ -5,7 +5,7 @@ from heapq import nlargest
 from lakelore.model.tracking import Dataset, Job, Run
 from lakelore.render.html.calendars import time_section
 from lakelore.render.html.columns import columns_section
-from lakelore.render.html.frame import TITLE, Page, Section, run_anchor
+from lakelore.render.html.frame import TITLE, Page, PageSection, run_anchor
 from lakelore.render.html.lineage import lineage_section, operations_grid, operations_section, side
 from lakelore.render.html.markup import Content, Html, joined, tag
 from lakelore.render.html.samples import samples_section
@@ -39,7 +39,7 @@ def pipelines_page(site: Site) -> bytes:
         (
             page.job_link(job.name),
             (status(job.runs[0].status), " ", age(job.runs[0].started_at)) if job.runs else NOTHING,
-            _strip(job),
+            _run_strip(job),
             *map(count, (job.run_count, job.failed_count, len(job.reads), len(job.writes))),
         )
         for job in lineage.jobs
@@ -58,18 +58,18 @@ def pipelines_page(site: Site) -> bytes:
     dataset_list = grid("Datasets", ("Dataset", "Written by", "Read by", "Last used"), datasets)
     sections = (
         whole_lineage(site),
-        Section("jobs", "Jobs", (job_list, no_match("job")), tools=filter_box("jobs")),
-        Section("datasets", "Outside the lake", (dataset_list, no_match("dataset")), tools=filter_box("datasets"))
+        PageSection("jobs", "Jobs", (job_list, no_match("job")), tools=filter_box("jobs")),
+        PageSection("datasets", "Outside the lake", (dataset_list, no_match("dataset")), tools=filter_box("datasets"))
         if datasets
         else None,
-        Section("operations", "Recent operations", operations_grid(page, recent)) if recent else None,
+        PageSection("operations", "Recent operations", operations_grid(page, recent)) if recent else None,
     )
     return page.document(f"Pipelines · {TITLE}", head, sections, (("JSON", "lineage.json"), ("Markdown", "lineage.md")))
 
 
-def whole_lineage(site: Site) -> Section | None:
+def whole_lineage(site: Site) -> PageSection | None:
     linked = {name for edge in site.lineage.edges for name in (edge.source, edge.target)}
-    return Section("lineage", "Lineage", diagram("lineage")) if 0 < len(linked) <= MOST_DRAWN else None
+    return PageSection("lineage", "Lineage", diagram("lineage")) if 0 < len(linked) <= MOST_DRAWN else None
 
 
 def job_page(site: Site, job: Job) -> bytes:
@@ -83,7 +83,7 @@ def job_page(site: Site, job: Job) -> bytes:
             last is not None
             and tile("Last run", (age(last.started_at), " ", status(last.status)), moment(last.started_at)),
             last is not None and tile("Took", elapsed(last), "in its last run"),
-            tile("Runs", count(job.run_count), _strip(job)),
+            tile("Runs", count(job.run_count), _run_strip(job)),
             tile("Failed runs", count(job.failed_count), tone="bad" if job.failed_count else "plain"),
         ),
         last is not None
@@ -99,8 +99,8 @@ def job_page(site: Site, job: Job) -> bytes:
     )
     runs = [_run(page, run, is_open=run is last) for run in job.runs]
     sections = (
-        Section("lineage", "Lineage", (bool(job.reads or job.writes) and diagram("job", job.name), sides)),
-        Section("runs", "Runs", runs, latest_of(len(job.runs), job.run_count, "run")),
+        PageSection("lineage", "Lineage", (bool(job.reads or job.writes) and diagram("job", job.name), sides)),
+        PageSection("runs", "Runs", runs, latest_of(len(job.runs), job.run_count, "run")),
     )
     return page.document(f"{job.name} · {TITLE}", head, sections, _formats("jobs", job.name))
 
@@ -120,18 +120,11 @@ def dataset_page(site: Site, dataset: Dataset) -> bytes:
             tile("Read by", counted(len(dataset.readers), "job")),
         ),
     )
-    logged = (
-        (
-            columns_section(page, dataset.name, contents.columns, contents.column_profile, None)
-            if contents.columns
-            else None,
-            time_section(contents.column_profile),
-            samples_section(contents.preview),
-        )
-        if contents
-        else ()
-    )
-    sections = (lineage_section(page, dataset.name), operations_section(page, dataset.name), *logged)
+    sections = [lineage_section(page, dataset.name), operations_section(page, dataset.name)]
+    if contents:
+        if contents.columns:
+            sections.append(columns_section(page, dataset.name, contents.columns, contents.column_profile, None))
+        sections += [time_section(contents.column_profile), samples_section(contents.preview)]
     return page.document(f"{dataset.name} · {TITLE}", head, sections, _formats("datasets", dataset.name))
 
 
@@ -139,8 +132,8 @@ def _formats(folder: str, name: str) -> list[tuple[str, str]]:
     return [("JSON", "lineage.json"), ("Markdown", page_path(folder, name, ".md"))]
 
 
-def _strip(job: Job) -> Html:
-    """Oldest first."""
+def _run_strip(job: Job) -> Html:
+    """Draws a mark for each of the latest runs, oldest first."""
     marks = [tag(f"i.{run.status}", title=f"{moment(run.started_at)}: {run.status}") for run in reversed(job.runs)]
     failed = sum(run.status == "failed" for run in job.runs)
     return tag(

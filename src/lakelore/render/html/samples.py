@@ -1,7 +1,7 @@
 """The section with sample rows."""
 
 from lakelore.model.statistics import SampleData
-from lakelore.render.html.frame import Section
+from lakelore.render.html.frame import PageSection
 from lakelore.render.html.markup import tag
 from lakelore.render.html.widgets import scrolling
 from lakelore.render.wording.figures import counted, exact, shortened
@@ -9,7 +9,7 @@ from lakelore.render.wording.figures import counted, exact, shortened
 _NULL = tag("td.null", "null")
 
 
-def samples_section(sample: SampleData | None) -> Section | None:
+def samples_section(sample: SampleData | None) -> PageSection | None:
     if not sample:
         return None
     titles = tag("tr", [tag("th", name) for name in sample.columns])
@@ -22,4 +22,4 @@ def samples_section(sample: SampleData | None) -> Section | None:
         bool(sample.columns) and scrolling("Sample rows", "samples", titles, rows),
         hidden and tag("p.muted", f"Personal columns are left out: {hidden}."),
     )
-    return Section("samples", "Samples", body, counted(len(sample.rows), "row"))
+    return PageSection("samples", "Samples", body, counted(len(sample.rows), "row"))

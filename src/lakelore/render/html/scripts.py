@@ -22,7 +22,7 @@ def assets() -> Iterator[tuple[str, bytes]]:
     def licensed(library: str, code: bytes) -> bytes:
         return b"/*\n%s*/\n%s" % (read(f"vendor/{library}.LICENSE"), code)
 
-    # Within the style sheet, because some browsers load no font from a folder above a page on disk.
+    # The font is embedded, because some browsers load no font from a folder above a page on disk.
     font = b"@font-face { font-family: Inter; font-weight: 100 900; src: url(data:font/woff2;base64,%s); }\n"
     style = read("style/base.css", "style/[!b]*.css") + licensed(
         "inter", font % base64.b64encode(read("vendor/inter.woff2"))
@@ -32,7 +32,7 @@ def assets() -> Iterator[tuple[str, bytes]]:
 
 
 def tables_script(site: Site) -> bytes:
-    """For the tree and the search. Every item starts with its name, its page and its description."""
+    """Returns the data for the tree and the search. Every item starts with its name, its page and its description."""
     sources = site.catalog.sources
 
     def source_of(uri: str) -> int | None:
@@ -49,7 +49,7 @@ def tables_script(site: Site) -> bytes:
 
 
 def columns_script(site: Site, docs: Mapping[str, TableDoc]) -> bytes:
-    """For each table its name, its columns' names, and their notes."""
+    """Returns the data for the column search: each table's name, its columns' names, and their notes."""
     listed = []
     for name, entry in site.entries.items():
         if doc := docs.get(entry.doc_path):
@@ -60,7 +60,7 @@ def columns_script(site: Site, docs: Mapping[str, TableDoc]) -> bytes:
 
 
 def graph_script(site: Site) -> bytes:
-    """For the diagrams. An edge is its two ends, its label, a remark, and whether it is only inferred."""
+    """Returns the data for the diagrams. An edge is its two ends, its label, a remark, and whether it is inferred."""
     relations = [
         (key.table, key.parent_table, wording.column_pairs(key), wording.edge_remark(key), not key.declared)
         for key in (site.relations.foreign_keys if site.relations else ())

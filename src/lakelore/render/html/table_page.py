@@ -7,9 +7,9 @@ from lakelore.model.documents import CatalogEntry, TableDoc
 from lakelore.model.keys import Links
 from lakelore.render.html import charts
 from lakelore.render.html.calendars import time_section
-from lakelore.render.html.changes import news_notice, trends_section
+from lakelore.render.html.changes import new_changes_notice, trends_section
 from lakelore.render.html.columns import columns_section
-from lakelore.render.html.frame import TITLE, Page, Section, column_id
+from lakelore.render.html.frame import TITLE, Page, PageSection, column_id
 from lakelore.render.html.joins import joins_grid
 from lakelore.render.html.lineage import lineage_section, operations_section
 from lakelore.render.html.markup import Content, Html, pairs, tag
@@ -36,7 +36,7 @@ def table_page(site: Site, entry: CatalogEntry, doc: TableDoc) -> bytes:
         _history(doc),
         _files(doc),
         samples_section(doc.sample_data),
-        _reading(doc),
+        _snippets(doc),
     )
     formats = (("JSON", entry.doc_path), ("Markdown", entry.path(".md")))
     return page.document(f"{name} · {TITLE}", _head(page, entry, doc), sections, formats)
@@ -72,11 +72,11 @@ def _head(page: Page, entry: CatalogEntry, doc: TableDoc) -> Content:
             tile("Last write", last_write(page.site, entry), page.site.rhythm_of(entry) or no_write),
         ),
         sampled and notice(f"{sampled} A gap in a calendar may be one in the sample only."),
-        news_notice(page.site.news_of(entry.fully_qualified_name)),
+        new_changes_notice(page.site.new_changes_of(entry.fully_qualified_name)),
     )
 
 
-def _keys(page: Page, name: str, links: Links) -> Section | None:
+def _keys(page: Page, name: str, links: Links) -> PageSection | None:
     joins = wording.joins_of(links)
     relations = page.site.relations
     unchecked = relations.unchecked.get(name) if relations else None
@@ -88,10 +88,10 @@ def _keys(page: Page, name: str, links: Links) -> Section | None:
         body.append(tag("p.lead", "Primary key: ", key, ". ", verdict))
     if joins:
         body += [diagram("relations", name), joins_grid(page, joins)]
-    return Section("relations", "Relations", body)
+    return PageSection("relations", "Relations", body)
 
 
-def _history(doc: TableDoc) -> Section | None:
+def _history(doc: TableDoc) -> PageSection | None:
     if not (commits := doc.commits):
         return None
     rows = [
@@ -108,7 +108,7 @@ def _history(doc: TableDoc) -> Section | None:
     whole = not doc.commit_count or doc.commit_count <= len(commits)
     note = counted(len(commits), "commit") if whole else f"the last {len(commits):,} of {doc.commit_count:,} commits"
     table = grid("History", (">Version", "Time", "Operation", "Rows", "Details", "Writer"), rows, "history")
-    return Section("history", "History", (_rows_written(doc), table), note)
+    return PageSection("history", "History", (_rows_written(doc), table), note)
 
 
 def _rows_written(doc: TableDoc) -> Content:
@@ -127,7 +127,7 @@ def _rows_written(doc: TableDoc) -> Content:
     )
 
 
-def _files(doc: TableDoc) -> Section | None:
+def _files(doc: TableDoc) -> PageSection | None:
     if doc.file_count is None:
         return None
     facts: list[tuple[str, Content]] = [("Data files", f"{doc.file_count:,}, with {size(doc.size_bytes)} in all")]
@@ -136,7 +136,7 @@ def _files(doc: TableDoc) -> Section | None:
         held = "" if rows is None else f", {counted(round(rows / doc.file_count), 'row')}"
         facts.append(("Average file", size(doc.size_bytes / doc.file_count) + held))
     facts.append(("Partitioned by", [tag("div", _partition(doc, name)) for name in doc.partition_columns] or "nothing"))
-    return Section("files", "Files", tag("div.card.inside", pairs("dl.facts", facts)), "and partitions")
+    return PageSection("files", "Files", tag("div.card.inside", pairs("dl.facts", facts)), "and partitions")
 
 
 def _partition(doc: TableDoc, name: str) -> Content:
@@ -149,7 +149,7 @@ def _partition(doc: TableDoc, name: str) -> Content:
     largest = ", ".join(
         f"{exact(item.value)} ({item.count:,})" for item in (profile.top_values or [])[:_PARTITIONS_NAMED]
     )
-    sampled = " in the sample" * bool(doc.table_profile.sampled_rows)
+    sampled = " in the sample" if doc.table_profile.sampled_rows else ""
     return (
         link,
         f": {counted(profile.distinct_count, 'value')}{sampled}",
@@ -157,7 +157,7 @@ def _partition(doc: TableDoc, name: str) -> Content:
     )
 
 
-def _reading(doc: TableDoc) -> Section:
+def _snippets(doc: TableDoc) -> PageSection:
     def snippet(library: str, code: str) -> Html:
         return tag(
             "figure",
@@ -166,4 +166,4 @@ def _reading(doc: TableDoc) -> Section:
             copy_button(f"Copy the code for {library}"),
         )
 
-    return Section("read", "Read it", tag("div.card.snippets", [snippet(*reader) for reader in readers(doc)]))
+    return PageSection("read", "Read it", tag("div.card.snippets", [snippet(*reader) for reader in readers(doc)]))

@@ -25,7 +25,7 @@ def notice(text: Content, tone: str = "warn") -> Html:
 
 
 def age(timestamp: str) -> Html:
-    """The script turns it into the age on the day the page is read."""
+    """Returns a timestamp, which the script replaces with its age when the page is read."""
     return tag("time.age", moment(timestamp), datetime=timestamp)
 
 
@@ -49,12 +49,12 @@ def location(uri: str) -> Html:
 
 
 def copy_button(label: str) -> Html:
-    """Copies the code before it."""
+    """Returns a button that copies the code before it."""
     return tag("button.copy.scripted", aria_label=label, title=label)
 
 
 def filter_box(noun: str) -> Html:
-    """Filters the items of its section."""
+    """Returns an input that filters the items of its section."""
     return tag("input.filter.scripted", type="search", placeholder=f"Filter {noun}", aria_label=f"Filter {noun}")
 
 
@@ -63,8 +63,8 @@ def no_match(noun: str) -> Html:
 
 
 def grid(label: str, header: Sequence[str], rows: Iterable[Sequence[Content]], kind: str = "plain") -> Html:
-    """A heading that starts with `>` stands over numbers."""
-    aligned = [".num" * title.startswith(">") for title in header]
+    """Builds a table. A heading that starts with `>` marks a column of numbers."""
+    aligned = [".num" if title.startswith(">") else "" for title in header]
     titles = tag("tr", [tag("th" + side, title.removeprefix(">")) for side, title in zip(aligned, header, strict=True)])
     cells = ["td" + side for side in aligned]
     return scrolling(label, kind, titles, [tag("tr", map(tag, cells, row)) for row in rows])
@@ -76,5 +76,8 @@ def scrolling(label: str, kind: str, titles: Html, rows: Content) -> Html:
 
 
 def diagram(kind: str, focus: str | None = None) -> Html:
-    """The script draws it: `relations` or `lineage` around a dataset or as a whole, or one `job`."""
+    """Returns a placeholder that the script draws in.
+
+    `kind` is `relations` or `lineage`, around the dataset `focus` or for the whole lake, or `job` for one job.
+    """
     return tag("div.card.diagram.scripted", data_diagram=kind, data_focus=focus)

@@ -1,1 +1,1 @@
-"""`llms.txt` and the Markdown twin of each page, for language models and people alike."""
+"""`llms.txt` and the Markdown version of each page, for language models and people alike."""

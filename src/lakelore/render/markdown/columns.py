@@ -61,7 +61,9 @@ def _most_common(profile: ColumnProfile) -> str:
 def _notes(profile: ColumnProfile) -> str:
     wanted = ("NaN", "Infinite", "Empty", "Length", "Pattern", "Median")
     notes = [f"{label.lower()} {value}" for label, value in wording.figures(profile, wanted)]
-    return "; ".join(notes + ["personal"] * profile.personal)
+    if profile.personal:
+        notes.append("personal")
+    return "; ".join(notes)
 
 
 def calendars(profiles: Sequence[ColumnProfile], notice: str | None = None) -> Iterator[str]:
@@ -89,7 +91,9 @@ def calendars(profiles: Sequence[ColumnProfile], notice: str | None = None) -> I
 def _month_grid(calendar: Distribution) -> Iterator[str]:
     def cell(month: str) -> str:
         rows = calendar.month.get(month)
-        return "" if rows is None else f"{rows:,}{' (partial)' * (month == calendar.partial_month)}"
+        if rows is None:
+            return ""
+        return f"{rows:,} (partial)" if month == calendar.partial_month else f"{rows:,}"
 
     years = wording.busiest_years(calendar, _YEARS_SHOWN)
     rows = (

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from lakelore.model.tracking import Dataset, Job, Operation
 from lakelore.render.markdown.columns import calendars, samples, schema, statistics
-from lakelore.render.markdown.markup import File, bullets, document, grid, listed, text
+from lakelore.render.markdown.markup import MarkdownFile, bullets, document, grid, listed, text
 from lakelore.render.site import Site, page_path
 from lakelore.render.wording.figures import count, counted, moment, shortened
 from lakelore.render.wording.lineage import (
@@ -20,7 +20,7 @@ from lakelore.render.wording.lineage import (
 _OPERATIONS_SHOWN = 10
 
 
-def lineage_of(file: File, name: str) -> Iterator[str]:
+def lineage_of(file: MarkdownFile, name: str) -> Iterator[str]:
     site = file.site
     if not (dataset := site.datasets.get(name)):
         return
@@ -50,7 +50,7 @@ def lineage_of(file: File, name: str) -> Iterator[str]:
 
 
 def pipelines_page(site: Site) -> bytes:
-    file = File(site, "lineage.md")
+    file = MarkdownFile(site, "lineage.md")
     datasets = (f"{file.dataset_link(d.name)}: {counted(d.operation_count, 'operation')}" for d in site.outside)
     return document(
         ("# Pipelines", "What tracked jobs have read and written.", omissions(site.lineage)),
@@ -60,13 +60,13 @@ def pipelines_page(site: Site) -> bytes:
     )
 
 
-def job_line(file: File, job: Job) -> str:
+def job_line(file: MarkdownFile, job: Job) -> str:
     last = "".join(f"; the last on {moment(run.started_at)}, {run.status}" for run in job.runs[:1])
     return f"{file.job_link(job.name)}: {counted(job.run_count, 'run')}, {job.failed_count:,} failed{last}"
 
 
 def job_page(site: Site, job: Job) -> bytes:
-    file = File(site, page_path("jobs", job.name, ".md"))
+    file = MarkdownFile(site, page_path("jobs", job.name, ".md"))
     facts = [("Runs", count(job.run_count)), ("Failed runs", count(job.failed_count))]
     facts += _listing(file.dataset_link, ("Reads", job.reads), ("Writes", job.writes))
     runs = (
@@ -85,7 +85,7 @@ def job_page(site: Site, job: Job) -> bytes:
 
 
 def dataset_page(site: Site, dataset: Dataset) -> bytes:
-    file, logged = File(site, page_path("datasets", dataset.name, ".md")), dataset.contents
+    file, logged = MarkdownFile(site, page_path("datasets", dataset.name, ".md")), dataset.contents
     profiles = logged.column_profile if logged else []
     return document(
         (f"# {text(dataset.name)}", dataset_note(dataset)),
@@ -102,22 +102,22 @@ def _listing(link: Callable[[str], str], *lists: tuple[str, list[str]]) -> list[
     return [(label, ", ".join(map(link, names))) for label, names in lists if names]
 
 
-def _operations(file: File, operations: Iterable[Operation], subject: str) -> str:
+def _operations(file: MarkdownFile, operations: Iterable[Operation], link_header: str) -> str:
     rows = (
         (
             moment(operation.ended_at),
             operation.type,
-            file.job_link(operation.job) if subject == "Job" else file.dataset_link(operation.dataset),
+            file.job_link(operation.job) if link_header == "Job" else file.dataset_link(operation.dataset),
             operation.status,
             count(operation.row_count),
             text(operation_details(file.site, operation)),
         )
         for operation in operations
     )
-    return grid(("When", "Type", subject, "Status", "Rows", "Details"), rows)
+    return grid(("When", "Type", link_header, "Status", "Rows", "Details"), rows)
 
 
-def _see_also(file: File) -> tuple[str, str]:
+def _see_also(file: MarkdownFile) -> tuple[str, str]:
     return "## See also", listed(
         [file.link("All lineage as JSON", "lineage.json"), file.link("All tables", "llms.txt")]
     )

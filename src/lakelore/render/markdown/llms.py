@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from lakelore.model.documents import CatalogEntry
 from lakelore.render.markdown.lineage import job_line
-from lakelore.render.markdown.markup import JOINS_DRAWN, File, document, joins_diagram, listed, text
+from lakelore.render.markdown.markup import JOINS_DRAWN, MarkdownFile, document, joins_diagram, listed, text
 from lakelore.render.markdown.table_page import written
 from lakelore.render.site import Site, page_path
 from lakelore.render.site_files import LLMS
@@ -18,8 +18,8 @@ _OTHERS_SHOWN = 20
 
 
 def llms_files(site: Site) -> dict[str, bytes]:
-    """By path, `llms.txt` last."""
-    file, catalog, files = File(site, LLMS), site.catalog, {}
+    """Returns the files by path, with `llms.txt` last."""
+    file, catalog, files = MarkdownFile(site, LLMS), site.catalog, {}
     sources = shortened(", ".join(catalog.sources), 1000)
     what = "a table's schema, statistics, joins, time coverage and history"
     if len(catalog.tables) <= _MOST_LINES:
@@ -29,7 +29,7 @@ def llms_files(site: Site) -> dict[str, bytes]:
         what, lines = f"a list of tables, and from there to {what}", []
         for title, entries in _indexes(catalog.tables):
             path = page_path("llms", title, ".md")
-            index = File(site, path)
+            index = MarkdownFile(site, path)
             head = (f"# {text(title)}", f"> {counted(len(entries), 'table')}, as of {moment(catalog.generated_at)}.")
             files[path] = document(
                 head, _groups(index, entries), ("## Optional", listed([index.link("All tables", LLMS)]))
@@ -47,7 +47,7 @@ def llms_files(site: Site) -> dict[str, bytes]:
 
 
 def _indexes(entries: Sequence[CatalogEntry]) -> list[tuple[str, list[CatalogEntry]]]:
-    """One for each group. A long group is split, and where there would be too many, neighbours share one."""
+    """Returns an index for each group. A long group is split, and if there are too many, neighbours share one."""
     length = max(_TABLES_IN_AN_INDEX, len(entries) // _MOST_LINES + 1)
 
     def ranges(members: list[CatalogEntry]) -> list[tuple[str, list[CatalogEntry]]]:
@@ -63,7 +63,7 @@ def _indexes(entries: Sequence[CatalogEntry]) -> list[tuple[str, list[CatalogEnt
     return indexes if len(indexes) <= _MOST_LINES else ranges([entry for _, members in groups for entry in members])
 
 
-def _groups(file: File, entries: Sequence[CatalogEntry]) -> Iterator[str]:
+def _groups(file: MarkdownFile, entries: Sequence[CatalogEntry]) -> Iterator[str]:
     for group, members in wording.grouped(entries):
         yield f"## {text(group) or 'Tables'}"
         yield listed(
@@ -75,18 +75,22 @@ def _one_line(site: Site, entry: CatalogEntry) -> str:
     links = site.links[entry.fully_qualified_name]
     rows = "rows not counted" if entry.row_count is None else counted(entry.row_count, "row")
     line = f"{rows}, {counted(entry.column_count, 'column')}"
-    line += f"; statistics sampled from {counted(entry.sampled_rows, 'row')}" if entry.sampled_rows else ""
-    line += f"; last write {written(site, entry)}" if entry.freshness else ""
-    line += f"; key {text(', '.join(links.primary_key))}" if links.primary_key else ""
+    if entry.sampled_rows:
+        line += f"; statistics sampled from {counted(entry.sampled_rows, 'row')}"
+    if entry.freshness:
+        line += f"; last write {written(site, entry)}"
+    if links.primary_key:
+        line += f"; key {text(', '.join(links.primary_key))}"
     joins = (
         f"{', '.join(key.columns)} → {wording.key_label(key.parent_table, key.parent_columns)}"
         for key in links.outgoing
     )
-    line += f"; joins {text(', '.join(joins))}" if links.outgoing else ""
+    if links.outgoing:
+        line += f"; joins {text(', '.join(joins))}"
     return f"{text(shortened(entry.description, 300).rstrip('.'))}. {line}" if entry.description else line
 
 
-def _others(file: File) -> Iterator[str]:
+def _others(file: MarkdownFile) -> Iterator[str]:
     site, failures = file.site, file.site.catalog.failures
     if failures:
         lines = [

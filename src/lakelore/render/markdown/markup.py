@@ -20,13 +20,13 @@ _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 
 @lru_cache(maxsize=1 << 14)
 def text(value: str) -> str:
-    """Someone else's text, on one line and with no meaning as Markdown or HTML."""
+    """Puts text on one line, and escapes whatever Markdown or HTML would interpret."""
     plain = printable(re.sub(r"[\t\r\n]+", " ", value).strip())
     escaped = _MARKUP.sub(lambda found: _ENTITIES.get(found[0], "\\" + found[0]), plain)
     return re.sub(r"^(\d+)([.)](?: |$))", r"\1\\\2", escaped)  # It would start a numbered list.
 
 
-class File:
+class MarkdownFile:
     """Makes the links of the file at `path`."""
 
     def __init__(self, site: Site, path: str) -> None:

@@ -7,7 +7,16 @@ from lakelore.model.keys import ForeignKey
 from lakelore.model.trends import TableTrend
 from lakelore.render.markdown.columns import calendars, samples, schema, statistics
 from lakelore.render.markdown.lineage import lineage_of
-from lakelore.render.markdown.markup import JOINS_DRAWN, File, bullets, document, grid, joins_diagram, listed, text
+from lakelore.render.markdown.markup import (
+    JOINS_DRAWN,
+    MarkdownFile,
+    bullets,
+    document,
+    grid,
+    joins_diagram,
+    listed,
+    text,
+)
 from lakelore.render.site import Site
 from lakelore.render.wording import tables as wording
 from lakelore.render.wording.changes import change_text
@@ -22,7 +31,7 @@ _RUNS_SHOWN = 5
 def table_pages(site: Site, docs: Mapping[str, TableDoc]) -> Iterator[tuple[str, bytes]]:
     for _, entries in wording.grouped(site.catalog.tables):
         for position, entry in enumerate(entries):
-            # The nearest by name: in a group of thousands, every page would otherwise list thousands.
+            # List only the nearest tables by name: in a group of thousands, every page would otherwise list thousands.
             start = max(0, min(position - _NEIGHBOURS // 2, len(entries) - _NEIGHBOURS - 1))
             neighbours = [other for other in entries[start : start + _NEIGHBOURS + 1] if other is not entry]
             yield entry.path(".md"), _table_page(site, entry, docs[entry.doc_path], neighbours)
@@ -30,12 +39,12 @@ def table_pages(site: Site, docs: Mapping[str, TableDoc]) -> Iterator[tuple[str,
 
 def written(site: Site, entry: CatalogEntry) -> str:
     assert entry.freshness
-    late = "; late" * site.is_late(entry)
+    late = "; late" if site.is_late(entry) else ""
     return f"{duration(entry.freshness.seconds_since_last_write)} ago ({site.rhythm_of(entry)}{late})"
 
 
 def _table_page(site: Site, entry: CatalogEntry, doc: TableDoc, neighbours: Sequence[CatalogEntry]) -> bytes:
-    file, name, measured = File(site, entry.path(".md")), entry.fully_qualified_name, doc.table_profile
+    file, name, measured = MarkdownFile(site, entry.path(".md")), entry.fully_qualified_name, doc.table_profile
     profiles, notice = measured.column_profile, wording.sample_notice(measured)
     others = [(other.fully_qualified_name, other.path(".md")) for other in neighbours]
     others += [("This table as JSON", entry.doc_path), ("All tables", "llms.txt")]
@@ -77,7 +86,7 @@ def _overview(site: Site, entry: CatalogEntry, doc: TableDoc) -> Iterator[str]:
     yield bullets([*facts, ("Profiled", moment(profile.timestamp))])
 
 
-def _keys(file: File, name: str) -> Iterator[str]:
+def _keys(file: MarkdownFile, name: str) -> Iterator[str]:
     def line(key: ForeignKey) -> str:
         other = file.dataset_link(key.parent_table if key.table == name else key.table)
         return f"{other}: {text(join_condition(key))} ({text(wording.join_facts(key))})"

@@ -1,4 +1,4 @@
-"""A catalog, in brief."""
+"""A catalog's summary as terminal text."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from lakelore.render.wording.figures import UNKNOWN, count, counted, duration, p
 def catalog_report(catalog: Catalog) -> TextReport:
     rows = [
         (
-            entry.fully_qualified_name + " (sampled)" * bool(entry.sampled_rows),
+            entry.fully_qualified_name + (" (sampled)" if entry.sampled_rows else ""),
             count(entry.row_count),
             count(entry.column_count),
             size(entry.size_bytes),

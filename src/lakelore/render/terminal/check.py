@@ -6,11 +6,11 @@ from lakelore.render.wording.figures import counted, moment, printable
 
 
 def check_lines(report: CheckReport) -> str:
-    return "\n".join(printable(f"{_subject(each)}: [{each.kind}] {each.message}") for each in report.findings)
+    return "\n".join(printable(f"{_affected_name(each)}: [{each.kind}] {each.message}") for each in report.findings)
 
 
 def check_report(report: CheckReport) -> TextReport:
-    rows = [(_subject(each), each.kind, each.message) for each in report.findings]
+    rows = [(_affected_name(each), each.kind, each.message) for each in report.findings]
     return TextReport(_headline(report), [Block("", rows)], report.notes)
 
 
@@ -24,5 +24,5 @@ def _headline(report: CheckReport) -> str:
     return f"{found} in {counted(report.tables, 'table')}{jobs}, as of {moment(report.generated_at)}."
 
 
-def _subject(finding: Finding) -> str:
+def _affected_name(finding: Finding) -> str:
     return finding.table or (f"job {finding.job}" if finding.job else "catalog")

@@ -1,13 +1,15 @@
-"""The results of `inspect`, `analyze` and `history`, laid out."""
+"""The results of `inspect`, `analyze` and `history` as terminal text."""
 
 from collections.abc import Callable
 from datetime import datetime
-from typing import Any
+from typing import TypeVar
 
 from lakelore.model.fact import Fact
 from lakelore.model.reports import ColumnAnalysis, HistoryAnalysis, KeyAnalysis, Overview, TimestampAnalysis
 from lakelore.render.terminal.text_report import Block, TextReport
 from lakelore.render.wording.figures import UNKNOWN, count, counted, exact, share, size
+
+T = TypeVar("T")
 
 _PARTITIONS_SHOWN = 10
 _BAR_WIDTH = 30
@@ -21,8 +23,8 @@ def overview_report(facts: Overview) -> TextReport:
     average = f"  (avg {size(facts.avg_file_size_bytes.value)})" if facts.avg_file_size_bytes.available else ""
     summary = [
         ("Size", _show(facts.size_bytes, size)),
-        ("Files", _show(facts.num_files) + average),
-        ("Rows", _show(facts.num_rows)),
+        ("Files", _show(facts.num_files, count) + average),
+        ("Rows", _show(facts.num_rows, count)),
         (
             "Columns",
             _show(facts.num_columns, lambda n: f"{n:,}  ({facts.num_fields_nested.value:,} with nested fields)"),
@@ -44,10 +46,12 @@ def overview_report(facts: Overview) -> TextReport:
             "File sizes",
             _show(facts.file_sizes, lambda s: " · ".join(f"{k} {size(getattr(s, k))}" for k in s.__struct_fields__)),
         ),
-        ("Rows hidden by deletes", _show(facts.deleted_rows)),
+        ("Rows hidden by deletes", _show(facts.deleted_rows, count)),
     ]
-    optional = (("Commits since checkpoint", facts.commits_since_checkpoint), ("Metadata file", facts.metadata_file))
-    physical += [(label, _show(fact, exact)) for label, fact in optional if fact.available]
+    if facts.commits_since_checkpoint.available:
+        physical.append(("Commits since checkpoint", _show(facts.commits_since_checkpoint, exact)))
+    if facts.metadata_file.available:
+        physical.append(("Metadata file", _show(facts.metadata_file, exact)))
     blocks = [Block("", summary), Block("STORAGE", physical)]
     if partitions := facts.partitions.value:
         rows = [
@@ -59,7 +63,8 @@ def overview_report(facts: Overview) -> TextReport:
             )
             for p in partitions[:_PARTITIONS_SHOWN]
         ]
-        title = f"PARTITIONS  ({len(partitions):,}{f'; the {len(rows)} largest' * (len(rows) < len(partitions))})"
+        largest = f"; the {len(rows)} largest" if len(rows) < len(partitions) else ""
+        title = f"PARTITIONS  ({len(partitions):,}{largest})"
         blocks.append(Block(title, rows, ("partition", "rows", "files", "size"), right=(1, 2, 3)))
     window = _window(facts.history_first_commit, facts.history_last_commit, facts.history_num_commits)
     blocks.append(Block(f"HISTORY  {window}", _operations(facts.history_operations), right=(1,)))
@@ -75,7 +80,8 @@ def overview_report(facts: Overview) -> TextReport:
 def history_report(facts: HistoryAnalysis) -> TextReport:
     window = _window(facts.first_commit, facts.last_commit, facts.num_commits, facts.num_days.value)
     rows = [("Time zone", _show(facts.time_zone, str))]
-    rows += [("Limit", f"the newest {counted(facts.limit, 'commit')}")] if facts.limit else []
+    if facts.limit:
+        rows.append(("Limit", f"the newest {counted(facts.limit, 'commit')}"))
     if not facts.commits_per_hour.value:
         return TextReport(str(facts.table), [Block(f"HISTORY  {window}", rows)])
     rows.append(("Commits per day", _figures(facts, "commits_per_day_{}", "median", "min", "max")))
@@ -101,10 +107,11 @@ def history_report(facts: HistoryAnalysis) -> TextReport:
         Block(f"HISTORY  {window}", rows),
         Block("COMMITS PER HOUR OF DAY", hours, right=(1,)),
         Block("OPERATIONS", _operations(facts.operations), right=(1,)),
-        Block("ROWS", written, header, (2, 3, 4, 5))
-        if written
-        else Block(f"ROWS  {_show(facts.row_stats, _names)}", []),
     ]
+    if written:
+        blocks.append(Block("ROWS", written, header, (2, 3, 4, 5)))
+    else:
+        blocks.append(Block(f"ROWS  {_show(facts.row_stats, lambda _: UNKNOWN)}", []))
     return TextReport(str(facts.table), blocks, facts.notes)
 
 
@@ -122,25 +129,27 @@ def analysis_report(facts: ColumnAnalysis, show_days: bool) -> TextReport:
     if pair := facts.comparison:
         first, second = pair.first_column, pair.second_column
         signs = {">": pair.second_after_first, "=": pair.second_equal_first, "<": pair.second_before_first}
-        rows = [(f"{second} {sign} {first}", _show(fact)) for sign, fact in signs.items()]
+        rows = [(f"{second} {sign} {first}", _show(fact, count)) for sign, fact in signs.items()]
         blocks.append(
-            Block(f"COMPARE  {first} → {second}", [*rows, ("Either is null", _show(pair.either_null))], right=(1,))
+            Block(
+                f"COMPARE  {first} → {second}", [*rows, ("Either is null", _show(pair.either_null, count))], right=(1,)
+            )
         )
     return TextReport(str(facts.table), blocks, facts.timestamps[0].notes if facts.timestamps else ())
 
 
 def _key_block(key: KeyAnalysis) -> Block:
     rows = [
-        ("Rows", _show(key.total_rows)),
-        ("Rows with null in key", _show(key.rows_with_null_key)),
-        ("Distinct keys", _show(key.distinct_keys)),
-        ("Keys occurring >1 time", _show(key.duplicate_keys)),
-        ("Rows in those keys", _show(key.rows_in_duplicate_keys)),
+        ("Rows", _show(key.total_rows, count)),
+        ("Rows with null in key", _show(key.rows_with_null_key, count)),
+        ("Distinct keys", _show(key.distinct_keys, count)),
+        ("Keys occurring >1 time", _show(key.duplicate_keys, count)),
+        ("Rows in those keys", _show(key.rows_in_duplicate_keys, count)),
         ("Rows per key", _figures(key, "{}_rows_per_key", "median", "max")),
-        ("  1 row", _show(key.keys_with_1_row)),
-        ("  2 to 10 rows", _show(key.keys_with_2_10_rows)),
-        ("  11 to 100 rows", _show(key.keys_with_11_100_rows)),
-        ("  over 100 rows", _show(key.keys_with_over_100_rows)),
+        ("  1 row", _show(key.keys_with_1_row, count)),
+        ("  2 to 10 rows", _show(key.keys_with_2_10_rows, count)),
+        ("  11 to 100 rows", _show(key.keys_with_11_100_rows, count)),
+        ("  over 100 rows", _show(key.keys_with_over_100_rows, count)),
     ]
     return Block(f"KEY  {' + '.join(key.columns)}", rows if key.total_rows.available else rows[:1])
 
@@ -151,8 +160,8 @@ def _time_block(column: TimestampAnalysis, zone: str) -> Block:
         ("Min", _show(column.min_value, _time)),
         ("Max", _show(column.max_value, _time)),
         ("Nulls", _show(column.null_rows, lambda n: f"{n:,} ({share(n, column.total_rows.value or 0)})")),
-        ("Future values", _show(column.future_values)),
-        ("Distinct dates", _show(column.distinct_dates)),
+        ("Future values", _show(column.future_values, count)),
+        ("Distinct dates", _show(column.distinct_dates, count)),
         ("Days between distinct dates", _figures(column, "{}_gap_days", "min", "median", "mean", "max")),
         (f"Last {counted(column.days, 'whole day')}", window),
         ("  Rows per day", _figures(column, "rows_per_day_{}", "median", "mean", "min", "max")),
@@ -160,7 +169,7 @@ def _time_block(column: TimestampAnalysis, zone: str) -> Block:
     return Block(f"TIMESTAMP  {column.column}", rows if column.total_rows.available else rows[:1])
 
 
-def _show(fact: Fact[Any], text: Callable[[Any], str] = count, if_none: str = UNKNOWN) -> str:
+def _show(fact: Fact[T], text: Callable[[T], str], if_none: str = UNKNOWN) -> str:
     if not fact.available:
         return f"n/a ({fact.reason})"
     return if_none if fact.value is None else text(fact.value)
@@ -169,7 +178,9 @@ def _show(fact: Fact[Any], text: Callable[[Any], str] = count, if_none: str = UN
 def _figures(report: object, field: str, *names: str) -> str:
     facts = {name: getattr(report, field.format(name)) for name in names}
     missing = next((fact for fact in facts.values() if not fact.available), None)
-    return _show(missing) if missing else " · ".join(f"{name} {_decimal(fact.value)}" for name, fact in facts.items())
+    if missing:
+        return _show(missing, count)
+    return " · ".join(f"{name} {_decimal(fact.value)}" for name, fact in facts.items())
 
 
 def _decimal(value: float | None) -> str:

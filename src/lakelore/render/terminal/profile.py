@@ -17,7 +17,7 @@ _PAIRS_SHOWN = 20
 
 
 def bars(counts: Sequence[int], most: int = _MOST_BARS) -> str:
-    """A small histogram in one line of text. Any rows at all show as the lowest bar."""
+    """Draws a small histogram in one line of text. A bar with any rows stays visible."""
     step = ceil_div(len(counts), most) or 1
     parts = [counts[start : start + step] for start in range(0, len(counts), step)]
     heights = [sum(part) / len(part) for part in parts]
@@ -49,7 +49,8 @@ def profile_report(profile: Profile) -> TextReport:
     notes = [wording.sample_notice(measured), measured.unavailable]
     notes += [f"{reason} Columns: {shortened(', '.join(names), 200)}." for reason, names in withheld.items()]
     facts = [profile.format + ("" if profile.version is None else f" version {profile.version}")]
-    facts += [] if measured.row_count is None else [counted(measured.row_count, "row")]
+    if measured.row_count is not None:
+        facts.append(counted(measured.row_count, "row"))
     return TextReport(f"{profile.name}   ({', '.join(facts)})", blocks, list(filter(None, notes)))
 
 
@@ -67,5 +68,7 @@ def _values(stats: ColumnProfile) -> str:
         parts.append(", ".join(shares))
     elif stats.withheld:
         parts.append("withheld")
-    wanted = ("NaN", "Infinite", "Empty", "Pattern", *(() if stats.top is not None else ("Length",)))
+    wanted = ["NaN", "Infinite", "Empty", "Pattern"]
+    if stats.top is None:
+        wanted.append("Length")
     return "; ".join(parts + [f"{label.lower()} {value}" for label, value in wording.figures(stats) if label in wanted])

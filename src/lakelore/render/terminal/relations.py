@@ -1,4 +1,4 @@
-"""A lake's keys, laid out."""
+"""A lake's keys as terminal text."""
 
 from lakelore.model.keys import Relations
 from lakelore.render.terminal.text_report import Block, TextReport

@@ -24,8 +24,11 @@ def runs_report(runs: Sequence[Run], total: int, store: str) -> TextReport:
         for run in runs
     ]
     header = ("Run", "Job", "Status", "Started", "Took", "Reads", "Writes", "Error")
-    notes = [f"These are the newest {len(runs)}. --limit shows more."] * (total > len(runs))
-    notes += ["`lakelore runs RUN` shows a run's operations."] * bool(runs)
+    notes = []
+    if total > len(runs):
+        notes.append(f"These are the newest {len(runs)}. --limit shows more.")
+    if runs:
+        notes.append("`lakelore runs RUN` shows a run's operations.")
     return TextReport(f"{counted(total, 'run')} in {store}", [Block("", rows, header, (5, 6))] if rows else [], notes)
 
 

@@ -14,7 +14,7 @@ class Block:
     rows: Sequence[Sequence[str]]
     header: Sequence[str] = ()
     right: Sequence[int] = ()
-    """The columns that hold figures."""
+    """The indexes of the columns that hold figures, which are aligned right."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,8 @@ class TextReport:
         for block in self.blocks:
             head = f"<thead>{row(block.header, 'th', block.right)}</thead>" if block.header else ""
             body = "".join(row(cells, "td", block.right) for cells in block.rows)
-            parts += [f"<h4>{escape(block.title)}</h4>"] * bool(block.title)
+            if block.title:
+                parts.append(f"<h4>{escape(block.title)}</h4>")
             parts.append(f'<table style="margin-left:0">{head}<tbody>{body}</tbody></table>')
         parts += [f"<p><small>{escape(note)}</small></p>" for note in self.notes]
         # These classes keep MathJax from reading the text between two dollar signs as a formula.

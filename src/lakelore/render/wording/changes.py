@@ -1,4 +1,4 @@
-"""A change in a table, and its rhythm, as the pages and `check` both word them."""
+"""The wording of a table's changes and rhythm, which the pages and `check` share."""
 
 from lakelore.model.checks import Unusual
 from lakelore.model.trends import Change, Deadline
@@ -8,19 +8,22 @@ _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday",
 
 
 def rhythm_text(deadline: Deadline) -> str:
-    """A clause, such as "usually written every day, except on Saturday and Sunday", or why no rhythm is known."""
+    """Returns a clause like "usually written every day, except on Saturday and Sunday", or why there is no rhythm."""
     if deadline.reason or deadline.typical_seconds is None:
         return deadline.reason or ""
     every = duration(max(deadline.typical_seconds, 1)).removeprefix("1 ")
     hours = " at certain times of day" if deadline.rests_daily else ""
-    days = [name for day, name in enumerate(_WEEKDAYS) if (day in deadline.days_off) == (len(deadline.days_off) < 4)]
+    if len(deadline.days_off) < 4:
+        word, days = "except", [name for day, name in enumerate(_WEEKDAYS) if day in deadline.days_off]
+    else:
+        word, days = "only", [name for day, name in enumerate(_WEEKDAYS) if day not in deadline.days_off]
     listed = " and ".join(filter(None, [", ".join(days[:-1]), *days[-1:]]))
-    on = f", {'except' if len(deadline.days_off) < 4 else 'only'} on {listed}" if days else ""
+    on = f", {word} on {listed}" if days else ""
     return f"usually written every {every}{hours}{on}"
 
 
 def change_text(change: Change) -> str:
-    """One sentence of plain text, which holds users' names and values unescaped."""
+    """Returns one sentence of plain text. Users' names and values in it are not escaped."""
     columns, before, after = ", ".join(change.columns), change.before, change.after
     if change.kind == "column_added":
         return f"Column {columns} was added ({after})."
@@ -60,4 +63,6 @@ def unusual_text(unusual: Unusual, column: str = "") -> str:
     verb = {"rows": "It has", "inserted": "A write added", "deleted": "A write deleted", "gained": "It gained"}
     found = f"{'It lost' if value < 0 else verb[unusual.figure]} {counted(abs(int(value)), 'row')}"
     usual = f"at least {count(low)}" if high is None else f"{count(low)} to {count(high)}"
-    return f"{found}; {'a gain of ' * (value < 0)}{usual} would be usual."
+    if value < 0:
+        usual = f"a gain of {usual}"
+    return f"{found}; {usual} would be usual."

@@ -2,7 +2,6 @@
 
 import re
 from decimal import Decimal
-from typing import Any
 
 UNKNOWN = "\N{EN DASH}"
 
@@ -12,7 +11,7 @@ _DURATIONS = (("year", 365 * 86400), ("day", 86400), ("hour", 3600), ("minute", 
 
 
 def printable(text: str) -> str:
-    """On one line, with nothing that a terminal would act on."""
+    """Escapes line breaks, and anything else that a terminal would act on."""
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
@@ -21,15 +20,17 @@ def shortened(text: str, length: int) -> str:
 
 
 def count(number: float | None) -> str:
-    return UNKNOWN if number is None else f"{number:,.0f}" if isinstance(number, float) else f"{number:,}"
+    if number is None:
+        return UNKNOWN
+    return f"{number:,.0f}" if isinstance(number, float) else f"{number:,}"
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def exact(value: Any) -> str:
-    """A value with every digit."""
+def exact(value: object) -> str:
+    """Formats a value with every digit."""
     if value is None:
         return UNKNOWN
     if isinstance(value, bool):
@@ -38,7 +39,7 @@ def exact(value: Any) -> str:
 
 
 def rounded(value: float | Decimal | None) -> str:
-    """A computed figure with the digits that matter. Nothing is rounded to zero."""
+    """Formats a computed figure with the digits that matter. Nothing is rounded to zero."""
     if value is None or isinstance(value, int | Decimal):
         return exact(value)
     if value and not 1 <= abs(value) < 1e15:
@@ -47,11 +48,15 @@ def rounded(value: float | Decimal | None) -> str:
 
 
 def share(part: float, whole: float) -> str:
-    """Says 0% and 100% only when they are true."""
-    if not part or part == whole:
-        return "100%" if part else "0%"
+    """Formats a percentage. It is 0% or 100% only when that is exact."""
+    if not part:
+        return "0%"
+    if part == whole:
+        return "100%"
     percent = 100 * part / whole
-    return "<0.1%" if percent < 0.1 else ">99.9%" if percent > 99.9 else f"{percent:.1f}%"
+    if percent < 0.1:
+        return "<0.1%"
+    return ">99.9%" if percent > 99.9 else f"{percent:.1f}%"
 
 
 def size(amount: float | None) -> str:
@@ -72,5 +77,5 @@ def duration(seconds: float) -> str:
 
 
 def moment(timestamp: str) -> str:
-    """One of the model's UTC timestamps, to the minute."""
+    """Formats one of the model's UTC timestamps to the minute."""
     return f"{timestamp[:10]} {timestamp[11:16]} UTC"

@@ -10,7 +10,7 @@ DERIVATIONS = {"copied": "copied from", "computed": "computed from", "indirect":
 
 
 def column_steps(site: Site, dataset: Dataset) -> list[tuple[str, ColumnSource]]:
-    """Into the dataset's columns, then out of them, each with the dataset that was written."""
+    """Returns the lineage into the dataset's columns and then out of them, each step with the dataset it wrote."""
     onward = [step for step in site.derived[dataset.name] if step[0] != dataset.name]
     return [*((dataset.name, source) for source in dataset.column_lineage), *onward]
 
@@ -38,11 +38,11 @@ def latest_of(shown: int, total: int, noun: str) -> str:
 def omissions(lineage: Lineage) -> str:
     numbers = ((lineage.omitted_jobs, "job"), (lineage.omitted_datasets, "dataset"), (lineage.omitted_edges, "link"))
     left_out = ", ".join(counted(number, noun) for number, noun in numbers if number)
-    return left_out and f"Left out, as they were used longest ago: {left_out}."
+    return f"Left out, as they were used longest ago: {left_out}." if left_out else ""
 
 
 def operation_details(site: Site, operation: Operation) -> str:
-    """The part of the dataset that was touched, and what went wrong."""
+    """Returns the part of the dataset that was touched, and the error, if any."""
     dataset = site.datasets.get(operation.dataset)
     part = operation.path.removeprefix(dataset.uri if dataset else operation.dataset).lstrip("/")
     return "; ".join(filter(None, (part, shortened(operation.error or "", 400))))
@@ -50,4 +50,9 @@ def operation_details(site: Site, operation: Operation) -> str:
 
 def run_summary(run: Run) -> str:
     touched = len({operation.dataset for operation in run.operations})
-    return ", ".join([f"took {elapsed(run)}"] * bool(run.ended_at) + [counted(touched, "dataset")] * bool(touched))
+    parts = []
+    if run.ended_at:
+        parts.append(f"took {elapsed(run)}")
+    if touched:
+        parts.append(counted(touched, "dataset"))
+    return ", ".join(parts)

@@ -10,7 +10,7 @@ from lakelore.model.keys import ForeignKey
 from lakelore.model.statistics import ColumnProfile
 from lakelore.sources.formats import Address, format_named
 
-# Those that are reserved in PostgreSQL, DuckDB, Trino or ANSI Spark, and likely as names.
+# These words are reserved in PostgreSQL, DuckDB, Trino or ANSI Spark, and are likely to be used as names.
 _RESERVED = frozenset(
     "all and any array as asc at between both by case cast check collate column constraint create cross cube "  # noqa: SIM905
     "current_date current_time current_timestamp current_user default delete desc describe distinct do drop else end "
@@ -22,7 +22,7 @@ _RESERVED = frozenset(
 
 
 def readers(doc: TableDoc) -> list[tuple[str, str]]:
-    """Each library's name, and the Python that reads the table with it."""
+    """Returns each library's name, and the Python that reads the table with it."""
     metadata_file = doc.metadata_file and _literal(doc.metadata_file)
     address = Address(_literal(doc.uri), _literal(doc.fully_qualified_name), metadata_file, doc.uri.endswith("*"))
     return format_named(doc.format).snippets(address)
@@ -37,7 +37,7 @@ def join_condition(key: ForeignKey) -> str:
 
 
 def time_filter(profile: ColumnProfile) -> tuple[str, str, str, str] | None:
-    """The latest month with rows, the column, and the literals that start that month and the next."""
+    """Returns the latest month with rows, the column, and the SQL literals that start that month and the next."""
     if not (calendar := profile.distribution):
         return None
     months = [month for month in calendar.month if len(month) == 7 and "0001" <= month <= profile.timestamp[:7]]
@@ -67,7 +67,7 @@ def _identifier(parts: Sequence[str]) -> str:
 
 
 def _literal(text: str) -> str:
-    """A Python string that can also stand in a Markdown fence."""
+    """Returns a Python string literal that is also safe in a Markdown fence."""
     return '"' + re.sub(r"[^\w/ .:=@-]", _in_literal, text) + '"'
 
 

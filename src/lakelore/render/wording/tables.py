@@ -1,4 +1,4 @@
-"""What HTML and Markdown both say, worded once."""
+"""The wording about tables that HTML and Markdown share."""
 
 from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import groupby
@@ -23,12 +23,12 @@ def grouped(entries: Iterable[CatalogEntry]) -> list[tuple[str, list[CatalogEntr
 
 
 def profiled_columns(doc: TableDoc | Profile) -> Iterator[tuple[Column, ColumnProfile]]:
-    """Struct fields follow their struct."""
-    return zip((chain[-1] for chain in column_paths(doc.columns)), doc.table_profile.column_profile, strict=True)
+    """Pairs each column with its profile. A struct's fields follow the struct."""
+    return zip((path[-1] for path in column_paths(doc.columns)), doc.table_profile.column_profile, strict=True)
 
 
 def column_note(column: Column) -> str:
-    """Such as "Heart rate (unit: bpm)"."""
+    """Returns the description and the tags, such as "Heart rate (unit: bpm)"."""
     if not column.tags:
         return column.description or ""
     tags = ", ".join(f"{key}: {as_text(value)}" for key, value in column.tags.items())
@@ -40,7 +40,7 @@ def as_text(value: object) -> str:
 
 
 def figures(profile: ColumnProfile, only: Container[str] | None = None) -> list[tuple[str, str]]:
-    """Each statistic that the column has, with its label."""
+    """Returns the label and text of each statistic that the column has."""
     lengths = (profile.min_length, profile.max_length)
     listed = (
         ("Values", profile.values_count, count),
@@ -67,14 +67,14 @@ def figures(profile: ColumnProfile, only: Container[str] | None = None) -> list[
 
 
 def common_values(profile: ColumnProfile) -> list[TopValue]:
-    """The top values, if they say anything: among numbers and times, chance repeats do not."""
+    """Returns the top values, unless they are only chance repeats among numbers or times."""
     top = profile.top_values or []
     notable = top and top[0].count > 1 and top[0].count * 100 >= (profile.values_count or 0)
     return top if notable or profile.top is not None else []
 
 
 def withheld_columns(profiles: Iterable[ColumnProfile]) -> dict[str, list[str]]:
-    """By reason."""
+    """Returns the names of the withheld columns, by reason."""
     reasons: dict[str, list[str]] = {}
     for profile in profiles:
         if profile.withheld:
@@ -89,7 +89,7 @@ def sample_notice(profile: TableProfile) -> str | None:
 
 
 def provenance(doc: TableDoc) -> list[tuple[str, str]]:
-    """What only some sources know."""
+    """Returns the facts that only some sources provide, such as the owner."""
     keys = [f"{', '.join(key.columns)} to {key.parent_table}" for key in doc.declared_foreign_keys]
     facts = (
         ("Kind", (doc.object_type or "").lower().replace("_", " ")),
@@ -102,7 +102,7 @@ def provenance(doc: TableDoc) -> list[tuple[str, str]]:
 
 
 def joins_of(links: Links) -> list[ForeignKey]:
-    """A table's own foreign keys, then those of other tables to it."""
+    """Returns a table's own foreign keys, and then those of other tables to it."""
     return [*links.outgoing, *(key for key in links.incoming if key.table != key.parent_table)]
 
 
@@ -113,7 +113,7 @@ def key_label(table: str, columns: Sequence[str]) -> str:
 def overlap_text(key: ForeignKey) -> str:
     if key.overlap is None:
         return UNKNOWN
-    return share(key.overlap, 1) + " (sampled)" * (key.sampled_rows is not None)
+    return share(key.overlap, 1) + ("" if key.sampled_rows is None else " (sampled)")
 
 
 def join_facts(key: ForeignKey) -> str:
@@ -166,13 +166,16 @@ def calendar_facts(calendar: Distribution) -> list[tuple[str, str]]:
         ]
         more = len(calendar.gaps) - GAPS_SHOWN
         facts.append(("Gaps", ", ".join(gaps) + (f", and {more:,} more" if more > 0 else "")))
-    if in_progress := calendar.partial_month if unit == "month" else calendar.partial_day or calendar.partial_month:
+    in_progress = calendar.partial_month
+    if unit == "day" and calendar.partial_day:
+        in_progress = calendar.partial_day
+    if in_progress:
         facts.append(("In progress", in_progress))
     return facts
 
 
 def busiest_years(calendar: Distribution, limit: int) -> list[str]:
-    """In order of time. Placeholder dates such as 9999-12-31 lose out to the years that have the data."""
+    """Returns the years with the most rows, in time order. This drops placeholder dates such as 9999-12-31."""
     chosen = set(sorted(calendar.year, key=calendar.year.__getitem__)[-limit:])
     return [year for year in calendar.year if year in chosen]
 
@@ -183,7 +186,7 @@ def commit_details(commit: Commit) -> str:
 
 
 def commit_rows(commit: Commit) -> str:
-    """Such as "120 inserted, 3 deleted"."""
+    """Returns text such as "120 inserted, 3 deleted"."""
     stated = {kind: rows for kind, rows in (commit.rows or {}).items() if rows is not None}
     changed = ", ".join(f"{rows:,} {kind}" for kind, rows in stated.items() if rows)
     return changed or ("not stated" if commit.data_change and not stated else "none")

@@ -1,4 +1,4 @@
-// The files of app/ come before this one, in one scope.
+// The files of app/ are concatenated before this one, and share its scope.
 document.documentElement.classList.add("js");
 restoreTheme();
 

@@ -1,4 +1,4 @@
-// On a long page, what is inside a closed box is still text.
+// On a long page, the content of a closed box is still text. This builds its elements.
 function buildInside(box) {
   const source = box.querySelector(":scope > noscript");
   if (!source) return;
@@ -6,7 +6,7 @@ function buildInside(box) {
   makeChartsFocusable(box);
 }
 
-// Opens and shows what the address points at.
+// Opens the element that the URL's fragment points at, and scrolls to it.
 function revealTarget() {
   const target = document.getElementById(location.hash.slice(1));
   if (!(target instanceof HTMLDetailsElement)) return;
@@ -25,17 +25,17 @@ function markCurrentSection(links) {
 
 function setUpAnchors() {
   if (performance.getEntriesByType("navigation")[0]?.type === "back_forward") {
-    // The browser restores the place on the page.
+    // The browser restores the scroll position.
     const target = document.getElementById(location.hash.slice(1));
     if (target instanceof HTMLDetailsElement) target.open = true;
   } else {
     revealTarget();
-    // Going to a fragment takes the focus away, and the browser does so last.
+    // The browser jumps to the fragment last, which takes the focus away, so reveal the target again.
     addEventListener("load", () => requestAnimationFrame(() => document.activeElement === document.body && revealTarget()));
   }
   document.addEventListener("toggle", ({ target }) => target.open && buildInside(target), { capture: true });
   addEventListener("hashchange", revealTarget);
-  // The address always names the column that was opened last, so that it can be shared.
+  // The URL always names the column that was opened last, so that it can be shared.
   document.addEventListener("click", ({ target }) => {
     const box = target.closest("summary")?.parentElement;
     if (box) buildInside(box);

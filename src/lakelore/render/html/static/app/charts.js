@@ -10,13 +10,13 @@ function binLabel(edges, at, areIntegers) {
     const [low, high] = [ceiling(edges[at]), ceiling(edges[at + 1]) - (isLast ? 0n : 1n)];
     return low === high ? `${low}` : `${low} to ${high}`;
   }
-  // With as many digits as tell the two apart.
+  // Use as many digits as it takes to tell the two edges apart.
   const digits = [4, 6, 9, 12].find((digits) => Number(edges[at]).toPrecision(digits) !== Number(edges[at + 1]).toPrecision(digits));
   const text = (edge) => (digits ? Number(Number(edge).toPrecision(digits + 1)) : edge);
   return `${text(edges[at])} to ${text(edges[at + 1])}`;
 }
 
-// For each value of a chart: its words, and the place of its mark in the window.
+// Returns each value of a chart with its label, and the position of its mark in the window.
 function chartMarks(chart) {
   const [values, labels, edges, xs, grid] = ["values", "labels", "edges", "xs", "grid"].map((name) => seriesOf(chart, name));
   const box = chart.getBoundingClientRect();
@@ -40,7 +40,7 @@ function makeChartsFocusable(parent) {
   for (const chart of all(CHART, parent)) chart.tabIndex = 0;
 }
 
-// A chart tells its figures to the pointer, and to the arrow keys.
+// A chart shows its figures on hover, and with the arrow keys.
 function setUpCharts() {
   const [tip, cursor] = [make("div.tip", { role: "status", hidden: "" }), make("div.cursor", { hidden: "" })];
   document.querySelector("main").append(cursor, tip);

@@ -16,7 +16,7 @@ function make(selector, attributes = {}, ...children) {
   return element;
 }
 
-// Runs site/NAME.js once, and gives the data that it left.
+// Runs site/NAME.js once, and resolves to the data that it defines.
 function load(name) {
   if (!loading.has(name)) {
     const script = make("script", { src: new URL(`site/${name}.js`, ROOT), charset: "utf-8" });
@@ -32,13 +32,13 @@ function load(name) {
   return loading.get(name);
 }
 
-// As Python's `quote` does it, so that the result matches the ids of a page.
+// Encodes as Python's `quote` does, so that the result matches the ids of a page.
 function quoted(text) {
   return encodeURIComponent(text).replace(/[!'()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`);
 }
 
 const pageUrl = (path) => ROOT.href + path.split("/").map(quoted).join("/");
 
-// Without letter case and accents.
+// Removes letter case and accents.
 const folded = (text) => (/[^\0-\x7f]/.test(text) ? text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "") : text).toLowerCase();
 const wordsOf = (query) => folded(query).split(/\s+/).filter(Boolean);

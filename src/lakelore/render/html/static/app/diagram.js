@@ -5,7 +5,7 @@ const LEGENDS = {
   lineage: "Arrows follow the data, and name the job that moved it.",
   job: "What the job reads, and what it writes.",
 };
-// No dataset's name has this character in front.
+// This prefix marks a job's node. No dataset's name starts with it.
 const JOB = "\0";
 
 function diagramEdges(graph, kind, focus) {
@@ -128,7 +128,7 @@ async function setUpDiagrams() {
   const cards = all("[data-diagram]");
   if (!cards.length) return;
   const [graph, pages] = await Promise.all([load("graph"), load("tables"), load("dagre"), document.fonts.ready]);
-  // The diagrams grow above the place that the address points at.
+  // Drawing the diagrams can push the fragment's target out of view.
   const target = document.querySelector("section:target");
   const wasInView = target && Math.abs(target.getBoundingClientRect().top) < innerHeight;
   for (const card of cards) drawDiagram(card, graph, pages);

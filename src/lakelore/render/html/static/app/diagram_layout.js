@@ -2,7 +2,7 @@
 const LAYOUT_BUDGET = 120;
 const MOST_LAYOUTS = 8;
 
-// Layouts run from left to right. An upright one is made with every box turned, and turned back as it is drawn.
+// Layouts run from left to right. A vertical one is computed with x and y swapped, and swapped back when drawn.
 const turned = ({ x, y, width, height }, isUpright) => (isUpright ? { x: y, y: x, width: height, height: width } : { x, y, width, height });
 
 function place(element, { x, y, width, height }) {
@@ -19,7 +19,7 @@ function laidOut(boxes, lines, attempt) {
   return layout;
 }
 
-// How far the lines climb and fall. Crossings and detours both add to it.
+// Returns how far the lines climb and fall in total. Crossings and detours both add to it.
 function tangle(layout) {
   const climbs = layout.edges().flatMap((link) => {
     const heights = [layout.node(link.v), ...layout.edge(link).points.slice(1, -1), layout.node(link.w)].map(({ y }) => y);
@@ -30,7 +30,7 @@ function tangle(layout) {
 
 function bestLayout(nodes, links, isUpright) {
   const measured = (element) => ({ width: element?.offsetWidth ?? 8, height: element?.offsetHeight ?? 8 });
-  // Numbers stand for the names, some of which a plain object would not take as keys.
+  // Numbered ids replace the names, some of which a plain object would not take as keys.
   const ids = new Map([...nodes.keys()].map((name, at) => [name, `n${at}`]));
   const boxes = [...nodes].map(([name, element]) => ({ id: ids.get(name), element, ...turned(measured(element), isUpright) }));
   // Several links between two nodes share a line, and stack their labels.
@@ -45,7 +45,7 @@ function bestLayout(nodes, links, isUpright) {
   return Object.assign(layout, { isUpright, size: turned(layout.graph(), isUpright) });
 }
 
-// Moves the nodes' and the labels' elements to their places: upright, where that saves scrolling sideways.
+// Positions the elements of the nodes and labels. The layout is vertical if that saves scrolling sideways.
 function arranged(nodes, links, room) {
   let layout = bestLayout(nodes, links, false);
   if (layout.size.width > room) {
@@ -72,7 +72,8 @@ function arranged(nodes, links, room) {
   return layout;
 }
 
-// A line and its arrowhead: from the side of one box to the side of the other, level through every layer between.
+// Returns the paths of a line and its arrowhead. The line joins the sides of two boxes, and runs level through every
+// layer between them.
 function route(layout, link) {
   const [from, to] = [layout.node(link.v), layout.node(link.w)];
   const way = Math.sign(to.x - from.x);
@@ -80,7 +81,7 @@ function route(layout, link) {
     const reach = (way * (layout.widths.get(Math.round(x)) ?? 0)) / 2;
     return [{ x: x - reach, y }, { x: x + reach, y }];
   });
-  const shift = way < 0 ? 12 : 0; // Part of a cycle: it runs back, a little lower.
+  const shift = way < 0 ? 12 : 0; // An edge of a cycle runs backwards, a little lower.
   const end = { x: to.x - (way * to.width) / 2, y: to.y + shift };
   const points = [{ x: from.x + (way * from.width) / 2, y: from.y + shift }, ...between, { ...end, x: end.x - way * 7 }];
   const point = (x, y) => (layout.isUpright ? `${y} ${x}` : `${x} ${y}`);

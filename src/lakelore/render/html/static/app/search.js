@@ -4,7 +4,8 @@ const SEPARATORS = /[\s._-]+/g;
 const withoutSeparators = (text) => text.replace(SEPARATORS, "");
 const asLines = (texts) => texts.map((text) => text.replaceAll("\0", " ")).join("\0");
 
-// A table's column names, and their notes, are also kept as one text each: one look tells whether any can match.
+// A table's column names, and their notes, are also kept as one text each, so that one test tells whether any can
+// match.
 function searchIndex({ tables, jobs, datasets }, columns) {
   const listed = new Map(columns.map(([table, ...rest]) => [table, rest]));
   const pages = [["table", tables], ["job", jobs], ["dataset", datasets]];
@@ -16,8 +17,8 @@ function searchIndex({ tables, jobs, datasets }, columns) {
   }));
 }
 
-// Best first: the whole name, its start, a part of it, a name with its table's, then descriptions and tags.
-// Within each, tables come before columns.
+// Ranks matches best first: the whole name, its start, a part of it, a column with its table's name, then descriptions
+// and tags. Within each rank, tables come before columns.
 function search(index, query) {
   const words = wordsOf(query).slice(0, 30);
   const whole = words.join(" ");
@@ -42,7 +43,7 @@ function search(index, query) {
     return at < 0 ? null : at > 0 ? 4 : name.length > needle.length ? 2 : 0;
   }
 
-  // Once the list is full, only what ranks higher is looked for.
+  // Once the list is full, only higher ranks are searched.
   function add(rank, item, column) {
     if (rank > worstWanted) return;
     ranks[rank].push([item, column]);

@@ -5,7 +5,7 @@ async function copyCode(button) {
     button.classList.add("done");
     setTimeout(() => button.classList.remove("done"), 1500);
   } catch {
-    getSelection().selectAllChildren(code); // Plain HTTP has no clipboard, but the reader's keyboard has.
+    getSelection().selectAllChildren(code); // Plain HTTP has no clipboard API, so select the code for copying by hand.
   }
 }
 

@@ -1,7 +1,7 @@
 const SORTS = ["table", "format", "rows", "columns", "size", "written"];
 const SHOWN = { late: ".badge.warn:not([hidden])", changed: ".changed" };
 
-// Null where the figure is not known.
+// Returns null if the figure is not known.
 function sortKey(row, position) {
   const cell = row.cells[position];
   if (position < 2) return cell.firstChild.textContent.toLowerCase();
@@ -15,7 +15,7 @@ function sortedRows(rows, position, direction) {
   return keyed.map(([, row]) => row);
 }
 
-// The overview's list. What it shows is kept in the address, for links and the back button.
+// Sets up the overview's list of tables. Its state is kept in the URL, for links and the back button.
 function setUpTableList() {
   const table = document.querySelector("table.tables");
   if (!table) return;

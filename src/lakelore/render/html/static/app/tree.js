@@ -1,6 +1,6 @@
 const TREE_PAGE = 150;
 
-// A folder for each source, where there are several, and for each part of a name.
+// Builds a folder for each part of a name, and for each source if there are several.
 function treeOf({ sources, tables }) {
   const folder = () => ({ folders: new Map(), leaves: [], size: 0, isCurrent: false });
   const top = folder();
@@ -73,7 +73,7 @@ function pipelineFolders({ jobs, datasets }) {
     });
 }
 
-// The end of a URI tells it from its neighbours.
+// Keeps the end of a URI, which tells it from its neighbours.
 const shortName = (uri) => uri.replace(/^[\w+]+:\/\//, "").split("/").filter(Boolean).slice(-2).join("/") || uri;
 
 async function setUpTree() {
