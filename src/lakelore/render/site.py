@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from lakelore.model.documents import Catalog, CatalogEntry
 from lakelore.model.keys import Relations, links_by_table
-from lakelore.model.tracking import ColumnSource, Edge, Lineage
+from lakelore.model.tracking import ColumnSource, Dataset, Edge, Lineage
 from lakelore.model.trends import ChangeSet, Deadline, TableTrend
 from lakelore.render.wording.changes import rhythm_text
 from lakelore.render.wording.tables import rhythm
@@ -61,6 +61,11 @@ class Site:
 
     def page_of_job(self, job: str, suffix: str) -> str | None:
         return page_path("jobs", job, suffix) if job in self.jobs else None
+
+    def column_steps(self, dataset: Dataset) -> list[tuple[str, ColumnSource]]:
+        """Returns the lineage into the dataset's columns and then out of them, each step with the dataset it wrote."""
+        onward = [step for step in self.derived[dataset.name] if step[0] != dataset.name]
+        return [*((dataset.name, source) for source in dataset.column_lineage), *onward]
 
     def is_late(self, entry: CatalogEntry) -> bool:
         """Returns whether the table was late when it was last checked."""

@@ -7,7 +7,7 @@ from lakelore.render.html.frame import Page, PageSection
 from lakelore.render.html.markup import Content, Html, joined, tag
 from lakelore.render.html.widgets import age, badge, diagram, grid, status
 from lakelore.render.wording.figures import count
-from lakelore.render.wording.lineage import DERIVATIONS, column_steps, elapsed, latest_of, operation_details
+from lakelore.render.wording.lineage import DERIVATIONS, elapsed, latest_of, operation_details
 
 
 def lineage_section(page: Page, name: str) -> PageSection | None:
@@ -30,7 +30,7 @@ def lineage_section(page: Page, name: str) -> PageSection | None:
             tag("span.muted", DERIVATIONS[source.kind]),
             page.dataset_link(source.source_dataset, source.source_column),
         )
-        for target, source in column_steps(site, dataset)
+        for target, source in site.column_steps(dataset)
     ]
     columns = None
     if rows:
@@ -56,7 +56,7 @@ def operations_grid(page: Page, operations: Iterable[Operation], *, jobs: bool =
         if jobs:
             links.append(page.job_link(operation.job, operation.run_id))
         first, *others = links
-        return [tag("div.subject", first, tag("small", operation_details(page.site, operation))), *others]
+        return [tag("div.subject", first, tag("small", operation_details(operation, page.site.datasets))), *others]
 
     header = ["When", "Type"]
     if datasets:

@@ -9,7 +9,6 @@ from lakelore.render.site import Site, page_path
 from lakelore.render.wording.figures import count, counted, moment, shortened
 from lakelore.render.wording.lineage import (
     DERIVATIONS,
-    column_steps,
     dataset_note,
     elapsed,
     latest_of,
@@ -34,7 +33,7 @@ def lineage_of(file: MarkdownFile, name: str) -> Iterator[str]:
         )
     yield "## Lineage"
     yield bullets(facts)
-    if columns := column_steps(site, dataset):
+    if columns := site.column_steps(dataset):
         rows = (
             (
                 text(f"{target}.{step.column}"),
@@ -110,7 +109,7 @@ def _operations(file: MarkdownFile, operations: Iterable[Operation], link_header
             file.job_link(operation.job) if link_header == "Job" else file.dataset_link(operation.dataset),
             operation.status,
             count(operation.row_count),
-            text(operation_details(file.site, operation)),
+            text(operation_details(operation, file.site.datasets)),
         )
         for operation in operations
     )

@@ -1,18 +1,12 @@
 """What HTML and Markdown both say about jobs and datasets."""
 
+from collections.abc import Mapping
 from datetime import datetime
 
-from lakelore.model.tracking import ColumnSource, Dataset, Job, Lineage, Operation, Run
-from lakelore.render.site import Site
+from lakelore.model.tracking import Dataset, Job, Lineage, Operation, Run
 from lakelore.render.wording.figures import UNKNOWN, counted, duration, shortened
 
 DERIVATIONS = {"copied": "copied from", "computed": "computed from", "indirect": "has its rows chosen by"}
-
-
-def column_steps(site: Site, dataset: Dataset) -> list[tuple[str, ColumnSource]]:
-    """Returns the lineage into the dataset's columns and then out of them, each step with the dataset it wrote."""
-    onward = [step for step in site.derived[dataset.name] if step[0] != dataset.name]
-    return [*((dataset.name, source) for source in dataset.column_lineage), *onward]
 
 
 def dataset_note(dataset: Dataset) -> str:
@@ -41,9 +35,9 @@ def omissions(lineage: Lineage) -> str:
     return f"Left out, as they were used longest ago: {left_out}." if left_out else ""
 
 
-def operation_details(site: Site, operation: Operation) -> str:
+def operation_details(operation: Operation, datasets: Mapping[str, Dataset]) -> str:
     """Returns the part of the dataset that was touched, and the error, if any."""
-    dataset = site.datasets.get(operation.dataset)
+    dataset = datasets.get(operation.dataset)
     part = operation.path.removeprefix(dataset.uri if dataset else operation.dataset).lstrip("/")
     return "; ".join(filter(None, (part, shortened(operation.error or "", 400))))
 
