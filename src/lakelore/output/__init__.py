@@ -1,1 +1,1 @@
-"""Where lakelore writes: the files that it owns, the lock, and the way back to a stored catalog."""
+"""The output folder: the files that lakelore owns there, the lock, and reading a stored catalog back."""

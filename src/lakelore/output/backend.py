@@ -1,4 +1,4 @@
-"""What an output needs of the place that holds it."""
+"""The interface of the storage that holds an output folder."""
 
 from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager
@@ -12,7 +12,7 @@ _OTHER_TYPES = {".json": "application/json", ".svg": "image/svg+xml"}
 
 
 class Uri(str):
-    """A place in an object store, which joins as a `Path` does."""
+    """A URI in an object store. The `/` operator joins it as it does a `Path`."""
 
     def __truediv__(self, relative: str) -> "Uri":
         return Uri(f"{self}/{relative}")
@@ -22,14 +22,14 @@ class Backend(Protocol):
     """Paths are relative to the output. Every method raises `OutputError`."""
 
     def locked(self, name: str) -> AbstractContextManager[None]:
-        """Keeps other runs out, by means of the file `name`. A killed run does not keep them out for good."""
+        """Locks other runs out with the file `name`. The lock of a killed run does not last forever."""
 
     def present(self, paths: Iterable[str]) -> list[str]: ...
 
     def read(self, path: str) -> bytes | None: ...
 
     def replace(self, path: str, data: bytes, *, durable: bool = False) -> None:
-        """Whole or not at all, and after every earlier change."""
+        """Replaces a file atomically, after every earlier change has finished."""
 
     def replace_soon(self, path: str, data: bytes) -> None: ...
 

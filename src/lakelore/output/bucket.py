@@ -35,7 +35,7 @@ class BucketBackend:
             self._wait()
 
     def present(self, paths: Iterable[str]) -> list[str]:
-        """Lists only the folders that are asked about: the output may share its prefix with a whole lake."""
+        """Lists only the folders of these paths, since the output may share its prefix with a whole lake."""
         asked = list(paths)
         with self._explained("", "list"):
             found = list(self._store.list_with_delimiter(self._prefix.rstrip("/") or None)["objects"])
@@ -65,7 +65,7 @@ class BucketBackend:
         self._wait()
 
     def _put(self, path: str, data: bytes) -> None:
-        # Names stay the same from run to run, so a browser must ask before it reuses a file.
+        # Names stay the same from run to run, so a browser must revalidate a cached file.
         attributes = {"Content-Type": content_type(path), "Cache-Control": "no-cache"}
         with self._explained(path):
             self._check_lease()
@@ -85,7 +85,7 @@ class BucketBackend:
             self._pending.popleft().result()
 
     def _abandon_uploads(self) -> None:
-        """None may arrive after the next run has begun."""
+        """Cancels or waits for the pending uploads, so that none arrives after the next run has begun."""
         wait([upload for upload in self._pending if not upload.cancel()])
         self._pending.clear()
 

@@ -74,7 +74,7 @@ class CatalogReader:
 
 
 def read_trends(folder: OutputFolder, warn: Callable[[str], None] = lambda _: None) -> dict[str, TableTrend]:
-    """Returns each table's trend by its qualified name, and none if the record is absent or damaged."""
+    """Returns each table's trend by its qualified name. The result is empty if the file is absent or damaged."""
     data = folder.read(TRENDS)
     try:
         return from_json(data, Trends).tables if data is not None else {}

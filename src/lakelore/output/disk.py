@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from lakelore.errors import OutputError
 from lakelore.output.backend import busy
 
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class DiskBackend:
@@ -46,20 +46,20 @@ class DiskBackend:
 
     def replace(self, path: str, data: bytes, *, durable: bool = False) -> None:
         target = os.path.join(self._path, path)
-        draft = _draft_of(target)
+        temp_path = _temp_path_for(target)
         with self._explained(path):
             if (folder := os.path.dirname(target)) not in self._folders:
                 os.makedirs(folder, exist_ok=True)
                 self._folders.add(folder)
             try:
-                with open(draft, "wb") as file:
+                with open(temp_path, "wb") as file:
                     file.write(data)
                     if durable:
                         file.flush()
                         os.fsync(file.fileno())
-                os.replace(draft, target)
+                os.replace(temp_path, target)
             except BaseException:
-                Path(draft).unlink(missing_ok=True)
+                Path(temp_path).unlink(missing_ok=True)
                 raise
 
     def replace_soon(self, path: str, data: bytes) -> None:
@@ -70,7 +70,7 @@ class DiskBackend:
             target = self._path / path
             with self._explained(path), suppress(NotADirectoryError):
                 target.unlink(missing_ok=True)
-                Path(_draft_of(str(target))).unlink(missing_ok=True)
+                Path(_temp_path_for(str(target))).unlink(missing_ok=True)
             with suppress(OSError):
                 for parent in PurePosixPath(path).parents[:-1]:
                     (self._path / parent).rmdir()
@@ -81,11 +81,12 @@ class DiskBackend:
         try:
             yield
         except OSError as error:
-            remedy = " Free some space and run again; no file was left half written." * (error.errno in _NO_ROOM)
+            is_full = error.errno in _OUT_OF_SPACE
+            remedy = " Free some space and run again; no file was left half written." if is_full else ""
             raise OutputError(f"Cannot {verb} {self._path / path}: {error.strerror or error}.{remedy}") from error
 
 
-def _draft_of(target: str) -> str:
-    """The same name on every run, so that what a killed run left behind is found again."""
+def _temp_path_for(target: str) -> str:
+    """Returns the same path on every run, so that a file left by a killed run is found again."""
     folder, name = os.path.split(target)
     return os.path.join(folder, f".{name}.lakelore-draft")

@@ -37,8 +37,8 @@ class OutputFolder:
     `path` is a `Path` or a `Uri`. Every method raises `OutputError`.
     """
 
-    def __init__(self, place: PathOrUri, locator: Locator | None = None) -> None:
-        self._location = (locator or Locator()).locate(place)
+    def __init__(self, location: PathOrUri, locator: Locator | None = None) -> None:
+        self._location = (locator or Locator()).locate(location)
         self.path: Path | Uri
         self._files: Backend
         if self._location.remote:
@@ -62,9 +62,9 @@ class OutputFolder:
         return bool(self._files.present([path]))
 
     def check(self, paths: Iterable[str]) -> None:
-        """Raises when writing these would replace someone else's file, or a newer lakelore's. Changes nothing."""
+        """Raises if writing these paths would replace someone else's file, or a newer lakelore's. Changes nothing."""
         present = self._files.present(paths)
-        # Read second: a run in progress records a file before it writes it.
+        # Read the manifest after the listing: a run in progress records a file before it writes it.
         owned = self.read_owned()
         if foreign := sorted(path for path in present if path not in owned):
             names = ", ".join(foreign[:5]) + (f" and {len(foreign) - 5} more" if len(foreign) > 5 else "")
@@ -74,13 +74,13 @@ class OutputFolder:
             )
 
     def claim(self, paths: Collection[str]) -> None:
-        """Record paths that are about to be written."""
+        """Records paths that are about to be written."""
         if new := set(paths) - self._owned:
             self.check(new)
             self._record(self._owned | new)
 
     def read(self, path: str) -> bytes | None:
-        """None when the file is absent. A document of a newer format is refused."""
+        """Returns None if the file is absent. Raises for a document of a newer format."""
         if (data := self._files.read(path)) is None:
             return None
         with suppress(msgspec.DecodeError):
@@ -92,26 +92,26 @@ class OutputFolder:
         return data
 
     def read_each(self, read: Callable[[str], T], paths: Iterable[str]) -> Iterator[T]:
-        """In order; in an object store, several at once."""
+        """Yields `read(path)` for each path, in order. In an object store, several are read at once."""
         return self._location.map(read, paths)
 
     def write(self, path: str, data: bytes) -> None:
-        """After every earlier write has arrived."""
+        """Writes a file once every earlier write has finished."""
         self._files.replace(self._to_write(path), data)
 
     def write_soon(self, path: str, data: bytes) -> None:
-        """It arrives before the next `write`, and before the lock is let go."""
+        """Queues a write. It finishes before the next `write`, and before the lock is released."""
         self._files.replace_soon(self._to_write(path), data)
 
     def keep_only(self, paths: Collection[str]) -> None:
-        """Delete the recorded files that are not among these and were not written under this lock."""
+        """Deletes the recorded files that are not among `paths` and were not written under this lock."""
         self.remove(self._owned.difference(paths, self._written))
 
     def remove(self, paths: Iterable[str]) -> None:
-        """Of these, only the recorded ones, and the folders that this leaves empty."""
-        if doomed := self._owned.intersection(paths):
-            self._files.delete(doomed)
-            self._record(self._owned - doomed)
+        """Deletes those of the paths that are recorded, and the folders that this leaves empty."""
+        if to_delete := self._owned.intersection(paths):
+            self._files.delete(to_delete)
+            self._record(self._owned - to_delete)
 
     def _to_write(self, path: str) -> str:
         assert path in self._owned, f"{path} was not claimed"
@@ -137,5 +137,5 @@ class OutputFolder:
 
 
 def is_inside(path: str) -> bool:
-    """Whether a stored path stays within the output folder."""
+    """Returns whether a stored path stays within the output folder."""
     return not os.path.isabs(path) and all(part not in ("", ".", "..") for part in path.replace("\\", "/").split("/"))

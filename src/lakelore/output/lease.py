@@ -1,4 +1,4 @@
-"""A lock in an object store, where nothing ends with its process."""
+"""A lock for an object store, which cannot release one when its process dies."""
 
 import time
 import uuid
@@ -18,11 +18,14 @@ _MISSED_RENEWALS = 5
 
 
 class LeaseTakenError(Exception):
-    """Someone else holds it."""
+    """Another run holds the lease."""
 
 
 class Lease:
-    """Its holder keeps rewriting one object. One that has stopped changing is taken over, so no clocks are compared."""
+    """A lock whose holder keeps rewriting one object.
+
+    If the object stops changing, another run takes the lease over, so no clocks need to be compared.
+    """
 
     def __init__(self, store: "ObjectStore", key: str) -> None:
         self._store, self._key = store, key
@@ -40,7 +43,7 @@ class Lease:
         finally:
             ended.set()
             renewing.join()
-            with suppress(BaseError, OSError):  # It lapses anyway.
+            with suppress(BaseError, OSError):  # The lease expires anyway.
                 if self._own_version():
                     self._store.delete(self._key)
 
@@ -55,12 +58,12 @@ class Lease:
         try:
             self._write(seen[1] if seen else None)
         except (AlreadyExistsError, PreconditionError):
-            if not self._own_version():  # A request that was sent again runs into its own first try.
+            if not self._own_version():  # A retried request conflicts with its own first attempt.
                 raise LeaseTakenError from None
 
     def _renew(self, ended: Event) -> None:
         while not self.lost and not ended.wait(RENEW_SECONDS):
-            with suppress(BaseError, OSError):  # The next turn tries again.
+            with suppress(BaseError, OSError):  # The next renewal tries again.
                 if version := self._own_version():
                     self._write(version)
                 else:

@@ -12,7 +12,7 @@ from lakelore.output.catalog_files import CatalogReader
 from lakelore.output.folder import OutputFolder
 
 _LOOPBACK = "127.0.0.1"
-# A site elsewhere can point its own name at this address, but the browser then sends that name.
+# Guards against DNS rebinding: another site can point its name at this address, but the browser then sends that name.
 _OWN_HOST = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::\d+)?", re.IGNORECASE)
 
 
@@ -31,7 +31,7 @@ class PreviewServer(ThreadingHTTPServer):
         return f"http://{_LOOPBACK}:{self.server_port}/"
 
     def read(self, path: str) -> bytes | None:
-        """Only what lakelore wrote: the folder may hold other files."""
+        """Reads only the files that lakelore wrote, since the folder may hold others."""
         if path not in self._known:
             self._known = self._folder.read_owned()
         return self._folder.read(path) if path in self._known else None

@@ -12,7 +12,7 @@ _PORTABLE_BITMAP = (1681511377).to_bytes(4, "little")
 
 
 def read_bitmap(file: Location, offset: int, length: int, cardinality: int) -> NDArray[np.int64]:
-    """The range holds a length, the bitmap and a checksum."""
+    """Returns the deleted positions from a byte range that holds a length, the bitmap and a checksum."""
     framed = file.read(offset, length)
     if zlib.crc32(framed[4:-4]) != int.from_bytes(framed[-4:], "big"):
         raise TableError(f"The deletion vector {file.uri} is damaged: its checksum does not match.")

@@ -1,8 +1,7 @@
-"""From an Arrow schema to the model's columns, for every format alike."""
+"""Converts an Arrow schema to the model's columns, in the same way for every format."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 import msgspec
 import pyarrow as pa
@@ -15,11 +14,11 @@ from lakelore.sources.table import Snapshot
 MOST_COLUMNS = 20_000
 MOST_LEVELS = 64
 
-# Where Spark keeps a field's comment and tags in Arrow, as one JSON object.
+# The metadata key under which Spark keeps a field's comment and tags in Arrow, as one JSON object.
 _NOTES = b"SPARK::metadata::json"
-# The name of a type that Arrow lacks, on a field of the type that stands in for it.
+# The metadata key for the name of a type that Arrow lacks. The field itself has a substitute type.
 TYPE_NAME = b"lakelore:type"
-# Only a variant's presence is measured, and each has this part, shredded or not.
+# Only a variant's nulls are counted, and every variant has this field, whether or not it is shredded.
 VARIANT_TYPE = pa.struct([("metadata", pa.large_binary())])
 
 _PRIMITIVES = {
@@ -49,8 +48,8 @@ _PLAIN = {
 }
 
 
-def notes_metadata(notes: Mapping[str, Any]) -> dict[bytes, bytes]:
-    """Arrow field metadata that carries a column's description and tags."""
+def notes_metadata(notes: Mapping[str, object]) -> dict[bytes, bytes]:
+    """Returns Arrow field metadata that carries a column's description and tags."""
     return {_NOTES: msgspec.json.encode(notes)} if notes else {}
 
 
@@ -61,7 +60,7 @@ def with_description(field: pa.Field, description: str) -> pa.Field:
 
 
 def plain_field(field: pa.Field) -> pa.Field:
-    """A field from a file or a dataframe, with one type for each kind of value however it was laid out."""
+    """Normalizes a field from a file or a dataframe to one type for each kind of value, whatever its layout."""
     metadata = field.metadata or {}
     notes = {
         key.decode(): metadata[key].decode(errors="replace") for key in (b"description", b"comment") if key in metadata
@@ -93,7 +92,7 @@ def pick_column(columns: Sequence[Column], name: str) -> Column:
 
 
 def check_size(schema: pa.Schema) -> None:
-    """Raises `TableError` past the limits."""
+    """Raises `TableError` if the schema has too many columns or is nested too deeply."""
     kinds, count = schema.types, 0
     for _ in range(MOST_LEVELS):
         if (count := count + len(kinds)) > MOST_COLUMNS:
@@ -159,7 +158,7 @@ def _data_type(kind: pa.DataType) -> str:
 
 
 def _display(data_type: str, kind: pa.DataType, children: tuple[Column, ...]) -> str:
-    """The type as Spark SQL spells it."""
+    """Returns the type's name as Spark SQL spells it."""
     if data_type == "DECIMAL":
         return f"decimal({kind.precision},{kind.scale})"
     if data_type == "TIMESTAMP" and kind.tz is None:

@@ -1,4 +1,4 @@
-"""Brings what a data file holds into the shape that its table has today.
+"""Converts the contents of a data file to its table's current schema.
 
 Columns get renamed, added and widened without old files being rewritten.
 """
@@ -7,10 +7,10 @@ from collections.abc import Container, Iterable, Sequence
 
 import pyarrow as pa
 
-# Metadata on a table's field that says how to find it in a file, when its name does not.
+# These metadata keys say how to find a table's field in a file, when its name does not.
 FIELD_ID = b"PARQUET:field_id"
 STORED_NAME = b"lakelore:stored_name"
-# The value of a field in files that were written before it was added.
+# This key holds a field's value for files that were written before the field was added.
 _DEFAULT = b"lakelore:default"
 
 _STRINGS = {pa.string(), pa.large_string(), pa.string_view()}
@@ -18,7 +18,10 @@ _BYTES = {pa.binary(), pa.large_binary(), pa.binary_view()}
 
 
 def match_fields(wanted: Iterable[pa.Field], stored: Iterable[pa.Field]) -> list[int | None]:
-    """For each wanted field, its position among the stored ones: by id, else by name, else by name in any case."""
+    """Returns each wanted field's position among the stored ones, or None.
+
+    Fields match by id, else by name, else by name in any letter case.
+    """
     by_id: dict[bytes, int] = {}
     by_name: dict[str, int] = {}
     for position, field in enumerate(stored):
@@ -36,7 +39,7 @@ def match_fields(wanted: Iterable[pa.Field], stored: Iterable[pa.Field]) -> list
 
 
 def _first_in(stored_names: bytes, present: Container[str]) -> str:
-    """A field may have had several names, which are joined by NULs."""
+    """Returns the first of a field's NUL-separated names that is present, or else the first of them."""
     names = stored_names.decode().split("\0")
     return next((name for name in names if name in present), names[0])
 
@@ -46,7 +49,7 @@ def default_metadata(value: pa.Array) -> dict[bytes, bytes]:
 
 
 def absent(field: pa.Field, rows: int) -> pa.Array:
-    """The values of a field that a file does not have."""
+    """Returns the values of a field that a file lacks: its default, or nulls."""
     if default := (field.metadata or {}).get(_DEFAULT):
         value = pa.ipc.read_record_batch(pa.py_buffer(default), pa.schema({"value": field.type}))
         return pa.repeat(value[0][0], rows)
@@ -62,7 +65,7 @@ def conform_batch(batch: pa.RecordBatch, wanted: Sequence[pa.Field]) -> pa.Recor
 
 
 def fits(stored: pa.DataType, wanted: pa.DataType) -> bool:
-    """Whether values of the stored type can be passed on as they are."""
+    """Returns whether values of the stored type can be passed on without a cast."""
     if pa.types.is_dictionary(stored):
         return (wanted in _STRINGS or wanted in _BYTES) and fits(stored.value_type, wanted)
     if wanted in _STRINGS:
@@ -96,7 +99,7 @@ def conform(array: pa.Array, wanted: pa.DataType) -> pa.Array:
         return _with_children(
             array, (pa.list_ if isinstance(array, pa.ListArray) else pa.large_list)(items.type), items
         )
-    # Finer time than the table keeps is cut off, and text need not be valid UTF-8. Nothing else may lose anything.
+    # Timestamps are truncated to the table's unit, and text need not be valid UTF-8. Other casts must be lossless.
     return array.cast(wanted, safe=not (pa.types.is_timestamp(array.type) or wanted in _STRINGS))
 
 

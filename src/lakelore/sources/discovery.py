@@ -23,14 +23,14 @@ Segments = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Found:
-    """A table, or a place that may hide some and cannot be listed: opening that one raises the cause."""
+    """A table, or a location that could not be listed and may hold tables. Opening the latter raises the cause."""
 
     segments: Segments
     uri: str
     remote: bool
     open: Callable[[], Table]
     format: str | None = None
-    """None where it is not known before opening."""
+    """None if the format is not known until the table is opened."""
 
     @classmethod
     def failure(cls, segments: Segments, uri: str, error: Exception) -> "Found":
@@ -58,7 +58,7 @@ class _Folder:
 
 
 def _as_text(path: str) -> str:
-    """A disk allows any bytes in a name, and JSON does not."""
+    """Escapes the bytes that are not UTF-8: a disk allows them in a name, but JSON does not."""
     return path.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
@@ -69,7 +69,10 @@ def _found(segments: Segments, kind: type[FileTable], root: Location, *arguments
 
 
 def discover(root: Location, seen: set[str]) -> list[Found]:
-    """Passes over the places in `seen`, and adds to it. Raises `StorageError` when the root cannot be listed."""
+    """Returns the tables under `root`, skipping the locations in `seen` and adding those it visits.
+
+    Raises `StorageError` if the root cannot be listed.
+    """
     if found := _single_file(root):
         return [found] if _is_new(root, seen) else []
     tables = sorted(_tables_in(_walk(root, root.list(), seen)), key=lambda found: found.segments)
@@ -78,38 +81,42 @@ def discover(root: Location, seen: set[str]) -> list[Found]:
     return tables
 
 
-def table_at(place: Location, version: int | None = None) -> Table:
-    """The one table that a folder or file is. Raises `TableNotFoundError` when it is none, or several."""
-    if place.name.endswith((".metadata.json", ".metadata.json.gz")) and place.parent and place.parent.parent:
-        return IcebergTable(place.parent.parent, version, place)
+def table_at(location: Location, version: int | None = None) -> Table:
+    """Opens the table at a folder or file. Raises `TableNotFoundError` if there is none, or several."""
+    if location.name.endswith((".metadata.json", ".metadata.json.gz")) and location.parent and location.parent.parent:
+        return IcebergTable(location.parent.parent, version, location)
     try:
-        found = discover(place, set())
+        found = discover(location, set())
     except StorageError as error:
         raise TableNotFoundError(str(error)) from None
     loose_file = len(found) == 1 and found[0].format == ParquetTable.format and len(found[0].segments) == 1
-    if len(found) != 1 or (found[0].uri != place.uri and not loose_file):
-        names = ", ".join(table.uri.removeprefix(place.uri).lstrip("/\\") for table in found[:5])
-        within = f" It holds {len(found)}: {names}{', ...' * (len(found) > 5)}. Name one of them." if found else ""
-        raise TableNotFoundError(f"{place.uri} is not a table.{within}")
+    if len(found) != 1 or (found[0].uri != location.uri and not loose_file):
+        names = ", ".join(table.uri.removeprefix(location.uri).lstrip("/\\") for table in found[:5])
+        if len(found) > 5:
+            names += ", ..."
+        within = f" It holds {len(found)}: {names}. Name one of them." if found else ""
+        raise TableNotFoundError(f"{location.uri} is not a table.{within}")
     if version is None:
         return found[0].open()
     if found[0].format not in (DeltaTable.format, IcebergTable.format):
         raise InputError("Only Delta and Iceberg tables can be read at an earlier version.")
-    return (DeltaTable if found[0].format == DeltaTable.format else IcebergTable)(place, version)
+    return (DeltaTable if found[0].format == DeltaTable.format else IcebergTable)(location, version)
 
 
-def _single_file(place: Location) -> Found | None:
-    is_text = is_text_file(place.name)
-    if not is_text and not grouping.is_data_file(place.name.lstrip("._")):
+def _single_file(location: Location) -> Found | None:
+    is_text = is_text_file(location.name)
+    if not is_text and not grouping.is_data_file(location.name.lstrip("._")):
         return None
     with suppress(StorageError):
-        if any(place.list()):
+        if any(location.list()):
             return None
-    place.stat()
+    location.stat()
     if is_text:
-        return Found((text_stem(place.name),), place.uri, place.remote, cache(partial(open_text_file, place)))
-    _refuse_part_of_a_table(place)
-    return _found((grouping.stem(place.name),), ParquetTable, place, [place])
+        return Found(
+            (text_stem(location.name),), location.uri, location.remote, cache(partial(open_text_file, location))
+        )
+    _refuse_part_of_a_table(location)
+    return _found((grouping.stem(location.name),), ParquetTable, location, [location])
 
 
 def _format_of(folder: Location, listing: Listing) -> type[FileTable] | None:
@@ -123,15 +130,15 @@ def _format_of(folder: Location, listing: Listing) -> type[FileTable] | None:
     return None
 
 
-def _refuse_part_of_a_table(place: Location) -> None:
-    """A table's folder also holds files that are no longer, or not yet, part of it."""
-    folder = place.parent
+def _refuse_part_of_a_table(location: Location) -> None:
+    """Raises `InputError` within a table's folder, which also holds files that are not part of its current version."""
+    folder = location.parent
     while folder:
         for marker in (LOG_FOLDER, TIMELINE_FOLDER, METADATA_FOLDER):
             with suppress(StorageError):
                 names = (folder / marker).list().files
                 if marker != METADATA_FOLDER or is_metadata_folder(names):
-                    raise InputError(f"{place.uri} lies within the table {folder.uri}. Give that table instead.")
+                    raise InputError(f"{location.uri} lies within the table {folder.uri}. Give that table instead.")
         folder = folder.parent
 
 
@@ -142,7 +149,7 @@ def _is_new(location: Location, seen: set[str]) -> bool:
 
 
 def _walk(root: Location, top: Listing, seen: set[str]) -> _Folder:
-    """Level by level, so that an object store is asked for many listings at once."""
+    """Walks the tree level by level, so that an object store can be asked for many listings at once."""
 
     def visit(folder: _Folder) -> Listing:
         try:
@@ -188,7 +195,8 @@ def _tables_in(folder: _Folder) -> Iterator[Found]:
     yield from others
     below = [inner for part in parts for inner in _descendants(part)]
     if unlisted := next((inner.table for inner in below if inner.table), None):
-        yield replace(unlisted, segments=folder.name, uri=folder.location.uri)  # Part of a table is no table.
+        # A table that could be listed only in part fails as a whole.
+        yield replace(unlisted, segments=folder.name, uri=folder.location.uri)
     elif files := [file for inner in below for file in inner.files]:
         yield folder.found(ParquetTable, folder.files + files)
     elif folder.files:
@@ -202,7 +210,7 @@ def _descendants(folder: _Folder) -> Iterator[_Folder]:
 
 
 def _partitions(folder: _Folder) -> Iterator[_Folder]:
-    """The subfolders that hold this folder's own rows, and not tables of their own."""
+    """Yields the subfolders that are partitions of this folder's table, and not tables of their own."""
 
     def is_partition(inner: _Folder) -> bool:
         if inner.table and inner.table.format:
@@ -215,16 +223,16 @@ def _partitions(folder: _Folder) -> Iterator[_Folder]:
 
 
 def _tables_of_files(folder: _Folder, is_alone: bool) -> Iterator[Found]:
-    files, place = folder.files, folder.location
+    files, location = folder.files, folder.location
     tables = grouping.tables_among(files)
-    if len(files) == 1 and not grouping.says_nothing_new(files[0].name, place.name):
+    if len(files) == 1 and not grouping.is_generic_name(files[0].name, location.name):
         tables = {grouping.stem(files[0].name): files}
-    elif tables is None and not is_alone and not grouping.says_nothing_new(files[0].name, ""):
-        # Named files beside other tables are tables like those, however alike their columns are.
+    elif tables is None and not is_alone and not grouping.is_generic_name(files[0].name, ""):
+        # Files with meaningful names beside other tables are each a table too, however alike their columns are.
         tables = {grouping.stem(file.name): [file] for file in files}
     if tables is None:
         yield folder.found(ParquetTable, files)
         return
     for name, members in tables.items():
-        root = members[0] if len(members) == 1 else place / f"{name}*"
+        root = members[0] if len(members) == 1 else location / f"{name}*"
         yield _found((*folder.segments, name), ParquetTable, root, members)

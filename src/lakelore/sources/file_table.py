@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from lakelore.lazy import lazy, state_without_lazy
 from lakelore.model.commits import Commit
@@ -47,8 +47,8 @@ class FileTable(ABC):
     def portable_scan(self) -> Callable[..., Iterator["pa.RecordBatch"]]:
         return type(self._scanner)(self._snapshot.schema).scan
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A copy is pinned to the same version, and has yet to read it."""
+    def __getstate__(self) -> dict[str, object]:
+        """A copy is pinned to the same version, but reads its snapshot again."""
         return state_without_lazy(self)
 
     @lazy

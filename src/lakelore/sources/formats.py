@@ -63,15 +63,15 @@ _DELTA_NOTES = (
 class Format:
     snippets: Callable[[Address], Snippets] = _in_session
     history_notes: tuple[str, ...] = _DELTA_NOTES
-    """What a reader of its history should know. A Spark session describes any history in Delta's terms."""
+    """Caveats to show with the table's history. A Spark session describes any history in Delta's terms."""
     no_history: str | None = None
-    """Why it has no history, where the usual reason does not fit."""
+    """The reason why the format has no history, if the usual one does not fit."""
     is_stored: bool = True
     has_delta_settings: bool = False
     has_plain_files: bool = False
     """Whether another engine can read its data files as ordinary Parquet."""
     guesses_types: bool = False
-    """Whether it stores text, from which the columns' types are inferred."""
+    """Whether the format stores text, from which the columns' types are inferred."""
 
 
 _FORMATS = {
@@ -99,5 +99,5 @@ _FORMATS = {
 
 
 def format_named(name: str) -> Format:
-    """A catalog may name a format that lakelore does not know."""
+    """Returns the defaults for an unknown name, since a catalog may name a format that lakelore does not know."""
     return _FORMATS.get(name, Format())

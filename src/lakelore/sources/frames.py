@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, TypeGuard
 
 import pyarrow as pa
 
@@ -12,6 +12,9 @@ from lakelore.model.fact import Fact
 from lakelore.sources.columns import plain_field
 from lakelore.sources.conform import conform_batch
 from lakelore.sources.table import DataFile, Snapshot, Table
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
 _BATCH_ROWS = 1 << 18
 
@@ -51,21 +54,25 @@ class FrameTable:
         return (conform_batch(batch, wanted) for batch in chosen.to_batches(_BATCH_ROWS))
 
 
-def frame_table(frame: Any) -> Table:
-    if hasattr(type(frame), "mapInArrow"):
+def _is_spark_frame(frame: object) -> "TypeGuard[DataFrame]":
+    return hasattr(type(frame), "mapInArrow")
+
+
+def frame_table(frame: object) -> Table:
+    if _is_spark_frame(frame):
         from lakelore.sources.spark_rows import SparkFrame
 
         return SparkFrame(frame)
     return FrameTable(arrow_rows(frame))
 
 
-def arrow_rows(frame: Any) -> pa.Table:
-    """From pandas, Polars, or anything else that speaks Arrow. Neither library is imported just to ask."""
+def arrow_rows(frame: object) -> pa.Table:
+    """Converts a pandas, Polars or other Arrow-compatible dataframe. Neither library is imported for the check."""
     pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
     try:
         if pandas and isinstance(frame, pandas.DataFrame | pandas.Series):
-            frame = pandas.DataFrame(frame)
-            return pa.Table.from_pandas(frame.rename(columns=str), preserve_index=any(frame.index.names))
+            rows = pandas.DataFrame(frame)
+            return pa.Table.from_pandas(rows.rename(columns=str), preserve_index=any(rows.index.names))
         if polars and isinstance(frame, polars.LazyFrame):
             frame = frame.collect()
         if polars and isinstance(frame, polars.DataFrame | polars.Series):

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -19,7 +19,9 @@ from lakelore.sources.table import DataFile, Snapshot
 from lakelore.storage.location import Location
 
 if TYPE_CHECKING:
+    import hudi
     import pyarrow as pa
+    from hudi._internal import HudiInstant
 
 TIMELINE_FOLDER = ".hoodie"
 
@@ -43,7 +45,7 @@ class HudiTable(FileTable):
             listing = self._timeline.list()
         self._writes = sorted(filter(_COMPLETED_WRITE.fullmatch, listing.files))
         self._instants = {re.split(r"[_.]", name)[0] for name in self._writes}
-        self._merged: dict[str, Any] = {}
+        self._merged: dict[str, hudi.HudiFileSlice] = {}
         self.commit_count = len(self._writes)
 
     def read_fingerprint(self) -> str:
@@ -83,16 +85,16 @@ class HudiTable(FileTable):
     def portable_scan(self) -> Callable[..., Iterator["pa.RecordBatch"]]:
         return self.scan if self._merged else super().portable_scan()
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return super().__getstate__() | {"_merged": {}}
 
     @lazy
-    def _table(self) -> Any:
+    def _table(self) -> "hudi.HudiTable":
         with needs_extra("hudi", "Reading a Hudi table"):
             import hudi
         return hudi.HudiTable(*self.root.native())
 
-    def _options(self) -> Any:
+    def _options(self) -> "hudi.HudiReadOptions":
         from hudi import HudiReadOptions
 
         return HudiReadOptions().with_as_of_timestamp(max(self._instants))
@@ -115,8 +117,8 @@ class HudiTable(FileTable):
                 raise TableError(
                     f"The file group {part.file_id} has only log files, which is not supported. Compact it."
                 )
-            # hudi-rs only estimates a slice's rows.
             folder = {"partition_path": part.partition_path} if part.partition_path else {}
+            # The row count is left out, because hudi-rs only estimates it.
             files.append(
                 DataFile(self.root / part.base_file_relative_path(), part.total_size_bytes(), placed_by=folder)
             )
@@ -142,13 +144,11 @@ class HudiTable(FileTable):
 def _refuse_unsupported(properties: dict[str, str], has_logs: bool) -> None:
     payload = properties.get("hoodie.compaction.payload.class", _WHOLE_RECORD_PAYLOADS[0]).rpartition(".")[2]
     base_format = properties.get("hoodie.table.base.file.format", "PARQUET")
+    drops_partition_columns = properties.get("hoodie.datasource.write.drop.partition.columns") == "true"
     features = {
         f"{base_format} base files": base_format.upper() != "PARQUET",
         "bootstrapped files": bool(properties.get("hoodie.bootstrap.base.path")),
-        "partition columns that are dropped from the files": properties.get(
-            "hoodie.datasource.write.drop.partition.columns"
-        )
-        == "true",
+        "partition columns that are dropped from the files": drops_partition_columns,
         f"log files merged by {payload}": has_logs and payload not in _WHOLE_RECORD_PAYLOADS,
         "log files with a custom merge mode": has_logs and properties.get("hoodie.record.merge.mode") == "CUSTOM",
     }
@@ -156,7 +156,7 @@ def _refuse_unsupported(properties: dict[str, str], has_logs: bool) -> None:
         raise TableError(f"The Hudi table has {used[0]}, which are not supported.")
 
 
-def _commit(number: int, instant: Any, metadata_json: str) -> Commit:
+def _commit(number: int, instant: "HudiInstant", metadata_json: str) -> Commit:
     metadata = msgspec.json.decode(metadata_json or "{}") or {}
     operation = metadata.get("operationType") or instant.action.upper()
     written = [stat for stats in (metadata.get("partitionToWriteStats") or {}).values() for stat in stats]

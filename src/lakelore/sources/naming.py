@@ -44,7 +44,7 @@ def named(tables: Sequence[Found]) -> list[NamedTable]:
 
 
 def numbered(names: list[str], key: Callable[[str], str] = str) -> list[str]:
-    """Of names that are the same, the first stays and the others get `~2`, `~3`."""
+    """Makes names unique: the first of equal names stays, and the others get `~2`, `~3` and so on."""
     natural, given, result = set(map(key, names)), set(), []
     for name in names:
         if key(name) in given:
@@ -69,7 +69,7 @@ def matches(table: Named, globs: Sequence[str]) -> bool:
 
 
 def look_up(name: str, tables: Sequence[N]) -> N:
-    """By its full name, in any letter case, or by the end of it where that is unambiguous."""
+    """Finds a table by its full name, in any letter case, or by the end of its name if that is unambiguous."""
     wanted = name.lower()
     exact = [table for table in tables if table.qualified_name == name]
     alike = exact or [table for table in tables if wanted in table.spellings]
@@ -101,6 +101,9 @@ def pick_name(columns: Sequence[str], name: str) -> str:
 
 
 def listed_names(names: str | Iterable[str]) -> list[str]:
-    """Names may come one by one, or joined by commas. A name with a comma in it counts whole as well."""
+    """Returns the names, which may be given one by one or joined by commas.
+
+    Text with a comma also counts as one name.
+    """
     given = [names] if isinstance(names, str) else list(names)
     return [name for text in given for part in dict.fromkeys([*text.split(","), text]) if (name := part.strip())]

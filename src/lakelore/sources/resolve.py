@@ -1,10 +1,10 @@
-"""From what a user typed to tables: a ROOT to all that are under it, a TABLE to that one."""
+"""Resolves what a user typed: a ROOT to all the tables under it, and a TABLE to that one table."""
 
 import os
 import re
 import sys
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING
 
 from lakelore.errors import InputError, InvalidNameError, NoCatalogError, TableNotFoundError
 from lakelore.model.reports import TableRef
@@ -14,12 +14,18 @@ from lakelore.sources.text.files import is_text_file
 from lakelore.storage.location import PathOrUri
 from lakelore.storage.locator import Locator
 
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+    from lakelore.sources.catalogs.iceberg import IcebergCatalog
+    from lakelore.sources.catalogs.unity import UnityCatalog
+
 _PART = r"`(?:[^`]|``)+`|[^\s./\\`:]+"
 _CATALOG_URI = re.compile(r"(uc|iceberg)://(.*?)/*", re.IGNORECASE)
 
 
 def find_tables(roots: PathOrUri | Iterable[PathOrUri], locator: Locator) -> tuple[list[str], list[Found]]:
-    """Each root's URI, and each table once. Raises when a root cannot be listed."""
+    """Returns the URI of each root, and their tables without duplicates. Raises if a root cannot be listed."""
     uris, found, seen = [], [], set[str]()
     for root in [roots] if isinstance(roots, str | os.PathLike) else roots:
         if service := _CATALOG_URI.fullmatch(os.fspath(root)):
@@ -39,8 +45,10 @@ def find_tables(roots: PathOrUri | Iterable[PathOrUri], locator: Locator) -> tup
     return list(dict.fromkeys(uris)), found
 
 
-def open_table(table: Any, locator: Locator, version: int | None = None, spark: Any = None) -> tuple[TableRef, Table]:
-    """From a path, a URI, `catalog.schema.table` or a dataframe. Raises `TableNotFoundError` when there is none.
+def open_table(
+    table: object, locator: Locator, version: int | None = None, spark: "SparkSession | None" = None
+) -> tuple[TableRef, Table]:
+    """Opens a path, a URI, `catalog.schema.table` or a dataframe. Raises `TableNotFoundError` if there is no table.
 
     A name is looked up in `spark`, or else in the active Spark session, before any other catalog.
     """
@@ -77,21 +85,21 @@ def _open_path(path: PathOrUri, locator: Locator, version: int | None) -> tuple[
         raise
 
 
-def _active_session() -> Any:
-    """Without importing Spark just to ask."""
+def _active_session() -> "SparkSession | None":
+    """Returns the active Spark session, if any, without importing PySpark."""
     sql = sys.modules.get("pyspark.sql")
     return sql.SparkSession.getActiveSession() if sql else None
 
 
 def name_parts(text: str) -> list[str] | None:
-    """The parts of a dotted name, in which backticks quote odd characters. None when it is no such name."""
+    """Splits a dotted name, in which backticks quote special characters. Returns None if the text is not one."""
     if not re.fullmatch(rf"(?:{_PART})(?:\.(?:{_PART}))*", text):
         return None
     return [part[1:-1].replace("``", "`") if part[0] == "`" else part for part in re.findall(_PART, text)]
 
 
 def catalog_name(table: object) -> list[str] | None:
-    """The parts of `catalog.schema.table`, unless the text means a file or a folder."""
+    """Returns the parts of `catalog.schema.table`, or None for anything else, such as a file or a folder."""
     if not isinstance(table, str) or os.path.lexists(table) or is_text_file(table) or table.endswith(".parquet"):
         return None
     parts = name_parts(table.strip())
@@ -111,8 +119,8 @@ def _kind_of_catalog(parts: list[str], locator: Locator) -> str:
     )
 
 
-def _catalog(scheme: str, parts: list[str], locator: Locator) -> tuple[Any, list[str]]:
-    """The catalog, and the name as that one wants it."""
+def _catalog(scheme: str, parts: list[str], locator: Locator) -> tuple["UnityCatalog | IcebergCatalog", list[str]]:
+    """Returns the catalog, and the parts of the name that it expects."""
     if scheme == "uc":
         from lakelore.sources.catalogs.unity import UnityCatalog
 

@@ -16,7 +16,7 @@ _SEED = 0
 
 
 def sampled(table: Table, rows: int) -> tuple[Table, int]:
-    """At most so many rows, each as likely as any other; and how many the whole table has."""
+    """Returns a sample of at most `rows` rows, each as likely as any other, and the whole table's row count."""
     snapshot = table.read_snapshot()
     if snapshot.rows and not snapshot.files:
         counts = [count_rows(table) if snapshot.rows.value is None else snapshot.rows.value]
@@ -33,7 +33,8 @@ class _Sample:
         self.version, self.commit_count = table.version, table.commit_count
         whole, random = table.read_snapshot(), np.random.default_rng(_SEED)
         chosen, weights = np.arange(len(counts)), counts.astype(np.float64)
-        # Enough files to hold the sample twice over, at even steps through the rows: larger ones are hit more often.
+        # Pick enough files to hold twice the sample, at even steps through the rows, so larger files are hit more
+        # often.
         steps = max(_MOST_FILES, 2 * rows * len(counts) // int(counts.sum()))
         if len(counts) > steps:
             marks = (np.arange(steps) + random.random()) * counts.sum() / steps

@@ -1,9 +1,9 @@
 """Rows that only a Spark session can read, as a `Table`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -14,6 +14,9 @@ from lakelore.sources.conform import conform_batch
 from lakelore.sources.spark_schema import described_field
 from lakelore.sources.table import DataFile, Snapshot
 from lakelore.storage.secrets import scrub
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
 UNCOUNTED: Fact[int] = Fact.unavailable("exact", "Spark has not been asked to count them")
 
@@ -32,7 +35,7 @@ class SparkFrame:
     version: int | None = None
     commit_count: int | None = None
 
-    def __init__(self, frame: Any) -> None:
+    def __init__(self, frame: "DataFrame") -> None:
         fields = frame.schema.fields
         if repeated := sorted({name for name in frame.columns if frame.columns.count(name) > 1}):
             raise InputError(f"Several columns are named {repeated[0]}. Give each its own name.")
@@ -40,7 +43,7 @@ class SparkFrame:
         self._schema = pa.schema(
             described_field(f.name, f.json(), f.dataType.simpleString(), f.nullable) for f in fields
         )
-        self._frame = frame.toDF(*(f"c{at}" for at in range(len(fields))))  # mapInArrow trips over odd names.
+        self._frame = frame.toDF(*(f"c{at}" for at in range(len(fields))))  # mapInArrow fails on unusual names.
 
     def read_fingerprint(self) -> str:
         return datetime.now(UTC).isoformat()  # A session cannot tell whether a view's rows have changed.
@@ -60,16 +63,16 @@ class SparkFrame:
         except Exception as error:
             raise TableError(spark_cause(error)) from error
 
-    def select(self, columns: Sequence[str]) -> tuple[Any, Callable[[pa.RecordBatch], pa.RecordBatch]]:
+    def select(self, columns: Sequence[str]) -> tuple["DataFrame", Callable[[pa.RecordBatch], pa.RecordBatch]]:
         picked = [f"c{self._schema.get_field_index(name)}" for name in columns]
-        return self._frame.selectExpr(*picked or ["1 AS c"]), partial(
-            _conformed, list(map(self._schema.field, columns))
-        )
+        frame = self._frame.selectExpr(*(picked or ["1 AS c"]))
+        return frame, partial(_conformed, list(map(self._schema.field, columns)))
 
     def scan(self, columns: Sequence[str], files: Sequence[DataFile] | None = None) -> Iterator[pa.RecordBatch]:
         """Brings the rows to this process, one partition at a time."""
 
-        def packed(batches: Iterator[Any]) -> Iterator[Any]:  # Runs on the executors, which need only PyArrow.
+        # This runs on the executors, which need only PyArrow.
+        def packed(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             import pyarrow as arrow
 
             for batch in batches:

@@ -1,4 +1,4 @@
-"""From a schema in Spark's JSON, as Delta and Unity Catalog keep it, to an Arrow schema."""
+"""Converts a schema in Spark's JSON, as Delta and Unity Catalog keep it, to an Arrow schema."""
 
 import re
 from contextlib import suppress
@@ -9,6 +9,7 @@ import msgspec
 import pyarrow as pa
 
 from lakelore.errors import TableError
+from lakelore.model.record import Json
 from lakelore.sources.columns import TYPE_NAME, VARIANT_TYPE, notes_metadata
 from lakelore.sources.conform import FIELD_ID, STORED_NAME
 
@@ -39,16 +40,19 @@ def arrow_schema(schema_json: str, column_mapping: str = "none") -> pa.Schema:
 
 
 def described_field(name: str, type_json: str | None, type_text: str, nullable: bool) -> pa.Field:
-    """A column that is only listed, never read, so any type will do: one that is not known keeps its name."""
+    """Returns the field of a column that is only listed, never read.
+
+    An unknown type is no error: the field keeps that type's name.
+    """
     with suppress(TableError, msgspec.DecodeError, KeyError):
         described = msgspec.json.decode(type_json or "")
         is_field = isinstance(described, dict) and "name" in described
-        notes = described.get("metadata") or {} if is_field else {}
+        notes = (described.get("metadata") or {}) if is_field else {}
         return _field(name, described["type"] if is_field else described, nullable, notes, "none")
     return pa.field(name, pa.large_binary(), nullable, {TYPE_NAME: type_text.lower().encode()})
 
 
-def _field(name: str, kind: Any, nullable: bool, notes: dict[str, Any], mapping: str) -> pa.Field:
+def _field(name: str, kind: str | Json, nullable: bool, notes: Json, mapping: str) -> pa.Field:
     metadata = notes_metadata({key: value for key, value in notes.items() if not key.startswith(_WRITERS_OWN_KEYS)})
     if kind == "variant":
         metadata[TYPE_NAME] = b"variant"

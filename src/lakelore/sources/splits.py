@@ -19,9 +19,11 @@ _OPENING_BYTES = 256 << 10
 def portable_splits(
     table: Table, files: Sequence[DataFile] | None = None
 ) -> list[Callable[[Sequence[str]], Iterator["pa.RecordBatch"]]]:
-    """Each scans the given columns of some files of the pinned snapshot, and survives pickling."""
+    """Returns one picklable function for each group of the snapshot's files, which scans given columns of them."""
     assert isinstance(table, PortableTable)
-    files, scan = table.read_snapshot().files if files is None else files, table.portable_scan()
+    if files is None:
+        files = table.read_snapshot().files
+    scan = table.portable_scan()
     total = sum(file.size + _OPENING_BYTES for file in files)
     target = min(MOST_SPLIT_BYTES, max(_LEAST_SPLIT_BYTES, total // _ENOUGH_SPLITS))
     splits: list[list[DataFile]] = []

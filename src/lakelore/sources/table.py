@@ -14,10 +14,14 @@ if TYPE_CHECKING:
     import numpy as np
     import pyarrow as pa
     from numpy.typing import NDArray
+    from pyspark.sql import DataFrame
 
 # PySpark is optional, and Connect and the notebook platforms each have a session class of their own.
 SparkSession: TypeAlias = Any
 SparkDataFrame: TypeAlias = Any
+
+Row: TypeAlias = dict[str, Any]
+"""A row of a SQL result, by column name."""
 
 _BYTES_PER_ROW_GUESS = 16
 
@@ -27,15 +31,15 @@ class DataFile:
     location: Location
     size: int
     rows: int | None = None
-    """As the table's metadata states them, deleted rows included."""
+    """The row count that the table's metadata states, deleted rows included."""
     partition: Mapping[str, "pa.Scalar"] = field(default_factory=dict)
     """Columns that have one value in all the file's rows, and need not be in it."""
     placed_by: Mapping[str, object] = field(default_factory=dict)
-    """What else decides its partition, such as a bucket's number."""
+    """Other values that decide the file's partition, such as a bucket number."""
     deleted_rows: int | None = 0
-    """None when only reading can tell."""
+    """None if the count is known only after reading the deletes."""
     read_deleted: Callable[[], "NDArray[np.int64]"] | None = None
-    """The ascending positions of the rows that are in the file but no longer in the table."""
+    """Returns the ascending positions of the rows that are in the file but no longer in the table."""
 
     @property
     def live_rows(self) -> int | None:
@@ -49,7 +53,7 @@ class Snapshot:
     schema: "pa.Schema"
     files: Sequence[DataFile] = ()
     rows: Fact[int] | None = None
-    """For rows that do not lie in files of ours to read, as in a dataframe or a view."""
+    """The row count of a source without data files that lakelore can read, such as a dataframe or a view."""
     unreadable: str | None = None
     """Why the rows cannot be scanned."""
     partition_columns: Sequence[str] = ()
@@ -67,9 +71,9 @@ class Snapshot:
     commits_since_checkpoint: int | None = None
     metadata_file: str | None = None
     stated_size: tuple[int, int] | None = None
-    """Bytes and files, from a source that does not list its files."""
+    """The size in bytes and the number of files, from a source that does not list its files."""
     gaps: Mapping[str, str] = field(default_factory=dict)
-    """For each of these fields that could not be read, the reason."""
+    """The reason why a field of this snapshot could not be read, by the field's name."""
 
     @property
     def lists_files(self) -> bool:
@@ -83,17 +87,19 @@ class Snapshot:
 
     @property
     def file_count(self) -> int | None:
-        return len(self.files) if self.lists_files else self.stated_size[1] if self.stated_size else None
+        if self.lists_files:
+            return len(self.files)
+        return self.stated_size[1] if self.stated_size else None
 
     @property
     def expected_rows(self) -> int:
-        """A guess, for planning."""
+        """An estimate of the row count, for planning."""
         if self.rows:
             return self.rows.value or 0
         return expected_rows_in(self.files)
 
     def stated_rows(self) -> Fact[int]:
-        """The row count that the metadata gives, without reading data."""
+        """Returns the row count that the metadata gives, without reading data."""
         if self.rows:
             return self.rows
         counts = [file.live_rows for file in self.files]
@@ -116,19 +122,19 @@ class Table(Protocol):
     """None for a source without a history."""
 
     def read_fingerprint(self) -> str:
-        """Text that differs whenever the contents might, also for a new table at the same path and version."""
+        """Returns text that changes whenever the contents may, even for a new table at the same path and version."""
 
     def read_snapshot(self) -> Snapshot:
-        """Read once, then remembered."""
+        """Reads the snapshot on the first call, and caches it."""
 
     def read_history(self, limit: int | None = None) -> list[Commit]:
-        """The newest commits, newest first."""
+        """Returns the newest commits, newest first."""
 
     def read_weights(self) -> Mapping[str, int]:
-        """Roughly how much data each column holds, relative to the others. Empty when that is not known."""
+        """Returns roughly how much data each column holds, relative to the others, or nothing if that is unknown."""
 
     def scan(self, columns: Sequence[str], files: Sequence[DataFile] | None = None) -> Iterator["pa.RecordBatch"]:
-        """The live rows of some or all files, in the same order on every call.
+        """Yields the live rows of some or all files, in the same order on every call.
 
         `files` are some of the snapshot's. Rows that lie in no file, as in a dataframe, come only without `files`.
         A batch holds at least the named columns, with the schema's types. Text and bytes may come in any Arrow
@@ -141,7 +147,7 @@ class PortableTable(Protocol):
     """A table whose files other machines can read."""
 
     def portable_scan(self) -> Callable[..., Iterator["pa.RecordBatch"]]:
-        """`scan`, in a form that is small when pickled."""
+        """Returns `scan` in a form that is small when pickled."""
 
 
 @runtime_checkable
@@ -150,8 +156,8 @@ class SparkRows(Protocol):
 
     session: SparkSession
 
-    def select(self, columns: Sequence[str]) -> tuple[SparkDataFrame, Callable[["pa.RecordBatch"], "pa.RecordBatch"]]:
-        """A Spark dataframe, and what turns its batches into those of a scan."""
+    def select(self, columns: Sequence[str]) -> tuple["DataFrame", Callable[["pa.RecordBatch"], "pa.RecordBatch"]]:
+        """Returns a Spark dataframe of the columns, and a function that converts its batches to those of a scan."""
 
     def read_row_count(self) -> int: ...
 
@@ -161,9 +167,9 @@ class SessionTable(Table, Protocol):
     """A table behind a Spark session, which can count its rows where they lie."""
 
     source: str
-    """What to select from."""
+    """The SQL that names the table in a FROM clause."""
 
-    def query(self, sql: str, **arguments: object) -> list[dict[str, Any]]: ...
+    def query(self, sql: str, **arguments: object) -> list[Row]: ...
 
     def read_time_zone(self) -> str: ...
 
@@ -173,7 +179,7 @@ def expected_rows_in(files: Sequence[DataFile]) -> int:
 
 
 def count_rows(table: Table, files: Sequence[DataFile] | None = None) -> int:
-    """Reads footers and deletes, and no column where the format allows."""
+    """Counts the live rows from footers and deletes, without reading a column where the format allows."""
     if files is None and isinstance(table, SparkRows):
         return table.read_row_count()
     return sum(batch.num_rows for batch in table.scan([], files))

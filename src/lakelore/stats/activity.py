@@ -14,7 +14,7 @@ from lakelore.stats.quantiles import quantile, quantile_of
 def activity(
     table: TableRef, commits: Sequence[Commit], limit: int | None, timezone: str, notes: tuple[str, ...]
 ) -> HistoryAnalysis:
-    """There must be at least one commit."""
+    """Summarizes the commits, of which there must be at least one."""
     zone = ZoneInfo(timezone)
     moments = [
         moment.astimezone(zone) for moment in sorted(datetime.fromisoformat(commit.timestamp) for commit in commits)

@@ -41,7 +41,7 @@ class OrderCounts(NamedTuple):
 
 def time_counts(values: Numbers, kind: pa.DataType, rows: int, timezone: str, now: datetime) -> TimeCounts:
     if not getattr(kind, "tz", None):
-        # A date, or a time without a zone, is compared with the clock on the wall.
+        # A date, or a time without a zone, is compared with the local time in `timezone`.
         now = now.astimezone(ZoneInfo(timezone)).replace(tzinfo=UTC)
     micros = (now - EPOCH) // timedelta(microseconds=1)
     if pa.types.is_date(kind):

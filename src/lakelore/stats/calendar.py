@@ -17,7 +17,10 @@ _EPOCH_WEEKDAY = 3
 
 
 def local_days(times: Numbers, kind: pa.DataType, timezone: str) -> tuple[Array, Counts, dict[str, int] | None]:
-    """The days since 1970 that have rows, their rows, and the rows by hour unless every value is a midnight."""
+    """Returns the days since 1970 that have rows, their row counts, and the rows by hour of the day.
+
+    The last is None if every value is a date or a midnight.
+    """
     if pa.types.is_date(kind):
         counted = NumberCounts.merge(times.each(NumberCounts.explicit))
         assert counted.counts is not None
@@ -27,14 +30,19 @@ def local_days(times: Numbers, kind: pa.DataType, timezone: str) -> tuple[Array,
 
 
 def calendar(times: Numbers, kind: pa.DataType, timezone: str) -> Distribution:
-    """Without the parts that depend on today's date, which `periods.as_of` adds."""
+    """Returns the calendar without the parts that depend on today's date, which `periods.as_of` adds."""
     days, rows, by_hour = local_days(times, kind, timezone)
-    bucketing = "date" if pa.types.is_date(kind) else timezone if kind.tz else "naive"
+    if pa.types.is_date(kind):
+        bucketing = "date"
+    elif kind.tz:
+        bucketing = timezone
+    else:
+        bucketing = "naive"
     dates = days.astype("datetime64[D]")
     month_of_day = dates.astype("datetime64[M]")
     months, monthly_rows = sum_runs(month_of_day, rows)
     grain: Grain = "sub-daily" if by_hour else "daily"
-    # A single day says nothing of a monthly rhythm, even when it is the first.
+    # A single day is no evidence of a monthly grain, even if it is the first of a month.
     if grain == "daily" and len(days) > 1 and (month_of_day == dates).all():
         grain = "monthly"
     day_gaps = _gaps(dates)
@@ -70,7 +78,7 @@ def _slots(labels: list[str], positions: Array, rows: Counts) -> dict[str, int]:
 
 
 def _gaps(periods: Array) -> list[Gap]:
-    """Largest first; of equal ones, the earliest."""
+    """Returns the gaps between the periods, largest first. Equal gaps are in order of time."""
     numbers = periods.view(np.int64)
     missing = numbers[1:] - numbers[:-1] - 1
     after = missing.nonzero()[0]

@@ -16,7 +16,7 @@ class Correlations:
         self._center, self._scale = np.full(columns, np.nan), np.ones(columns)
 
     def add(self, values: Matrix) -> None:
-        """One row for each column, with NaN for null."""
+        """Adds a batch. `values` has one matrix row for each column, with NaN for null."""
         finite = np.isfinite(values)
         for column in (np.isnan(self._center) & finite.any(axis=1)).nonzero()[0]:
             # Sums of squares lose their digits far from zero, so each column is moved and scaled by its first values.
@@ -43,7 +43,7 @@ class Correlations:
         return merged
 
     def _absorb(self, other: "Correlations") -> None:
-        """Adds the rows that another has seen, moved from its centers and scales to ours."""
+        """Adds the rows that `other` has seen, converted from its centers and scales to ours."""
         fresh = np.isnan(self._center)
         self._center[fresh], self._scale[fresh] = other._center[fresh], other._scale[fresh]
         factor = (other._scale / self._scale)[:, None]
@@ -55,7 +55,7 @@ class Correlations:
         self._products += factor * factor.T * other._products + sums * shift.T + shift * (sums + moved).T
 
     def matrix(self) -> list[list[float | None]]:
-        """None where a column does not vary over the rows that the pair shares."""
+        """Returns the correlations, with None where a column does not vary over the rows that the pair shares."""
         with np.errstate(all="ignore"):
             spread = self._squares - self._sums**2 / self._pairs
             spread[spread <= 1e-12 * self._squares] = np.nan

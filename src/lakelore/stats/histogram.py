@@ -16,7 +16,7 @@ _FEW_VALUES = 500
 
 
 def histogram(numbers: Numbers, first: Fraction, third: Fraction) -> tuple[list[Number | Fraction], list[int]]:
-    """Boundaries from the lowest value to the highest, and the rows between them.
+    """Returns the bin boundaries from the lowest value to the highest, and the row count of each bin.
 
     Bins are equally wide. Where a few distant values would squeeze the rest together, they get an end bin instead.
     """
@@ -38,7 +38,7 @@ def histogram(numbers: Numbers, first: Fraction, third: Fraction) -> tuple[list[
         cuts = sorted({cut for cut in even if lowest < cut < highest})
         below = numbers.rows_below(cuts)  # type: ignore[arg-type]
     else:
-        # Whole widths: bins that held two integers and three in turn would look like a comb.
+        # Widths are whole numbers: bins that held two and three integers in turn would look like a comb.
         step = _step(numbers)
         width = ceil_div(int(stop - start + step), bins * step) * step
         whole = [cut for cut in range(int(start), int(stop) + width + 1, width) if lowest < cut <= highest]
@@ -49,7 +49,10 @@ def histogram(numbers: Numbers, first: Fraction, third: Fraction) -> tuple[list[
 
 
 def _step(numbers: Numbers) -> int:
-    """What a few integers are all apart by, as whole amounts in a column of cents are by 100."""
+    """Returns the common step between the values, such as 100 for whole amounts in cents.
+
+    It is 1 if there are many distinct values.
+    """
     return 1 if numbers.distinct > _FEW_VALUES else math.gcd(*numbers.each(partial(_step_from, numbers.lowest)))
 
 

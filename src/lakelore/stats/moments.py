@@ -14,7 +14,10 @@ _LIMB = 1 << 32
 
 
 def moments(numbers: Numbers) -> tuple[Fraction, float | None]:
-    """The mean, and the sample's standard deviation: None for one row, and beyond the range of a float."""
+    """Returns the mean and the sample standard deviation.
+
+    The latter is None for one row, or if it overflows a float.
+    """
     if numbers.lowest == numbers.highest:
         return Fraction(numbers.lowest), 0.0 if numbers.total > 1 else None
     magnitude = max(-numbers.lowest, numbers.highest)
@@ -39,19 +42,19 @@ def _of_integers(numbers: Numbers, magnitude: int) -> tuple[Fraction, float]:
     def offsets(values: Array) -> Array:
         if magnitude < 2**52 and values.dtype != WIDE:
             return np.subtract(values, float(center), dtype=np.float64)
-        # Limb by limb, so that digits which a float could not hold cancel first.
+        # Subtract limb by limb, so that the digits which a float could not hold cancel first.
         limbs = _limbs(widen(values) if magnitude >= 2**64 else values)
         result = np.zeros(len(values))
-        for place, limb in zip(range(len(limbs) - 1, -1, -1), limbs, strict=True):
-            digit = center >> 32 * place
-            result = result * _LIMB + (limb - (digit if place == len(limbs) - 1 else digit % _LIMB))
+        for position, limb in zip(range(len(limbs) - 1, -1, -1), limbs, strict=True):
+            digit = center >> 32 * position
+            result = result * _LIMB + (limb - (digit if position == len(limbs) - 1 else digit % _LIMB))
         return result
 
     return Fraction(total, numbers.total), _deviation(numbers, offsets)
 
 
 def _limbs(values: Array) -> list[Array]:
-    """Integers as digits of 32 bits, the highest first. Only that one has a sign."""
+    """Splits integers into 32-bit limbs, the highest first. Only the highest is signed."""
     words = [values["high"], values["low"]] if values.dtype == WIDE else [values]
     words = [word if word.itemsize == 8 else word.astype(np.int64) for word in words]
     return [limb.astype(np.int64, copy=False) for word in words for limb in (word >> 32, word & (_LIMB - 1))]
@@ -68,7 +71,7 @@ def _of_floats(numbers: Numbers, magnitude: float) -> tuple[Fraction, float | No
         return scaled(values) if counts is None else scaled(values) * counts
 
     def closest_sum(part: NumberCounts) -> tuple[float, float]:
-        """And what rounding it has lost, which the other parts may need."""
+        """Returns the rounded sum and its rounding error, which matters when the parts are added up."""
 
         def every_term() -> Iterator[float]:
             return chain.from_iterable(terms(*block).tolist() for block in part.blocks())
@@ -89,7 +92,10 @@ def _of_floats(numbers: Numbers, magnitude: float) -> tuple[Fraction, float | No
 
 
 def _deviation(numbers: Numbers, offsets_of: Callable[[Array], Array]) -> float:
-    """From each value's offset to a point near the mean. The first sum corrects for how near."""
+    """Returns the standard deviation from each value's offset to a point near the mean.
+
+    The sum of the offsets corrects for the distance between that point and the mean.
+    """
 
     def sums_of(part: NumberCounts) -> tuple[float, float]:
         linear = squares = 0.0

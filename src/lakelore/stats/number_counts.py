@@ -1,4 +1,4 @@
-"""The value counts of a column whose values are numbers: also decimals, times and booleans, by their integers."""
+"""The value counts of a numeric column. Decimals, times and booleans are counted by their integer values."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
@@ -17,7 +17,7 @@ Counts = NDArray[np.int64]
 Number = int | float
 T = TypeVar("T")
 
-# Decimals that outgrow 64 bits. NumPy compares and searches such pairs in the right order.
+# The type for decimals that exceed 64 bits. NumPy compares and searches such pairs in the right order.
 WIDE = np.dtype([("high", np.int64), ("low", np.uint64)])
 _BLOCK = 1 << 16
 _FEW_RUNS = 16
@@ -25,7 +25,7 @@ _FEW_RUNS = 16
 
 @dataclass(frozen=True)
 class NumberCounts:
-    """Ascending finite values. Without `counts` each entry is one row, so a value may stand several times."""
+    """Ascending finite values. Without `counts` each entry is one row, so a value may occur several times."""
 
     values: Array
     counts: Counts | None = None
@@ -52,11 +52,14 @@ class NumberCounts:
         return cls(*sum_runs(values[order], counts[order]))
 
     def compact(self) -> "NumberCounts":
-        """Nearly unique values stay as they are: spelling out their counts would cost more than all statistics."""
+        """Returns the explicit form if it at least halves the entries.
+
+        For nearly unique values, building it would cost more than all the statistics.
+        """
         return self.explicit() if self.distinct * 2 <= len(self.values) else self
 
     def explicit(self) -> "NumberCounts":
-        """The same counts with each value once."""
+        """Returns the same counts with one entry for each distinct value."""
         if self.counts is not None:
             return self
         starts = np.concatenate(([0], (~self._repeats).nonzero()[0] + 1, [len(self.values)]))
@@ -92,19 +95,22 @@ class NumberCounts:
         return (item[0] << 64 | item[1] if isinstance(item, tuple) else item) + 0  # type: ignore[no-any-return]
 
     def at_rank(self, rank: int) -> Number:
-        """The value of the row at that position, were the rows sorted."""
+        """Returns the value of the row at that position in sorted order."""
         return self.value(rank if self.counts is None else int(self._rows_before.searchsorted(rank, "right")) - 1)
 
     def at_ranks(self, ranks: Sequence[int]) -> list[Number]:
         return list(map(self.at_rank, ranks))
 
     def rows_below(self, edges: Sequence[Number] | Array) -> Counts:
-        """For each edge, which must lie within the values' range, how many rows are smaller."""
+        """Returns, for each edge, how many rows are smaller. The edges must lie within the values' range."""
         positions = self._search(edges)
         return positions if self.counts is None else self._rows_before[positions]
 
     def bounds_at(self, edges: Sequence[Number]) -> list[int]:
-        """Where each range starts and ends, when ascending edges part the values. An edge starts a range."""
+        """Returns the positions that bound the ranges into which ascending edges split the values.
+
+        A value equal to an edge belongs to the range that starts there.
+        """
         first, last = bisect_right(edges, self.lowest), bisect_right(edges, self.highest)
         inner = self._search(edges[first:last]).tolist()
         return [*[0] * (first + 1), *inner, *[len(self.values)] * (len(edges) - last + 1)]
@@ -113,11 +119,11 @@ class NumberCounts:
         return [self.between(start, stop) if start < stop else None for start, stop in pairwise(self.bounds_at(edges))]
 
     def each(self, question: Callable[["NumberCounts"], T]) -> list[T]:
-        """The answer of each part, of which there is one here."""
+        """Returns the result of `question` for each part, as `SplitNumbers.each` does. Here there is one part."""
         return [question(self)]
 
     def top(self, limit: int) -> list[tuple[Number, int]]:
-        """The most frequent values with their counts; of equally frequent ones, the smallest."""
+        """Returns the most frequent values with their counts. Ties go to the smallest value."""
         if self.counts is not None:
             return [
                 (self.value(index), self.counts.item(index)) for index in most_frequent(self.counts, limit).tolist()
@@ -125,7 +131,7 @@ class NumberCounts:
         top: dict[Number, int] = {}
         if self.distinct < len(self.values):
             repeats = self._repeats.nonzero()[0]
-            # Along a run of equal values, a position keeps its distance to its place in this list.
+            # Within a run of equal values, a position minus its index in `repeats` is constant.
             _, lengths = sum_runs(repeats - np.arange(len(repeats)), None)
             starts = repeats[lengths.cumsum() - lengths]
             top = {
@@ -137,7 +143,7 @@ class NumberCounts:
         return list(top.items())
 
     def blocks(self) -> Iterator[tuple[Array, Counts | None]]:
-        """Slices small enough for their intermediate results to stay in the processor's cache."""
+        """Yields slices small enough for their intermediate results to stay in the processor's cache."""
         for start in range(0, len(self.values), _BLOCK):
             part = slice(start, start + _BLOCK)
             yield self.values[part], None if self.counts is None else self.counts[part]
@@ -175,13 +181,13 @@ def widen(values: Array) -> Array:
 
 
 def sum_runs(keys: Array, counts: Counts | None) -> tuple[Array, Counts]:
-    """Each run of equal keys once, with the sum of its counts, or its length. `keys` must not be empty."""
+    """Returns the key of each run of equal keys, and the sum of its counts or its length. `keys` must not be empty."""
     starts = np.concatenate(([0], (keys[1:] != keys[:-1]).nonzero()[0] + 1, [len(keys)]))
     return keys[starts[:-1]], starts[1:] - starts[:-1] if counts is None else np.add.reduceat(counts, starts[:-1])
 
 
 def most_frequent(counts: Counts, limit: int) -> NDArray[np.intp]:
-    """The positions of the highest counts, highest first; of equal ones, the earliest."""
+    """Returns the positions of the highest counts, highest first. Ties go to the earliest position."""
     if len(counts) <= 32 * limit:
         return (-counts).argsort(kind="stable")[:limit]
     cutoff = np.partition(counts, -limit)[-limit]

@@ -32,7 +32,9 @@ def match(child: "NumberCounts | None", parent: "NumberCounts | None") -> Match:
     bounds = (parent.lowest, parent.highest)
     if child is None:
         return Match(0, 0, 0, 0, parent.distinct, bounds)
-    child, parent = child.explicit(), parent if parent.distinct == len(parent.values) else parent.explicit()
+    child = child.explicit()
+    if parent.distinct != len(parent.values):
+        parent = parent.explicit()
     assert child.counts is not None
     keys = parent.values.astype(np.result_type(parent.values, child.values), copy=False)
     if np.array_equal(keys, child.values):
@@ -46,7 +48,7 @@ def match(child: "NumberCounts | None", parent: "NumberCounts | None") -> Match:
 
 
 def overlap_from(matches: Sequence[Match]) -> Overlap:
-    """In the order of their ranges."""
+    """Adds up the matches, which must be in the order of their ranges."""
     counts = [sum(found[at] for found in matches) for at in range(5)]  # type: ignore[misc]
     before = accumulate((found.parent_distinct for found in matches), initial=0)
     ends = [(start + rank, value) for start, found in zip(before, matches, strict=False) for rank, value in found.ends]
@@ -64,7 +66,10 @@ def overlap_of(child: "Numbers | None", parent: "Numbers | None") -> Overlap:
 
 
 def overlap_within(rows: int, distinct: int, bounds: tuple[int, int], parent: tuple[int, int]) -> Overlap:
-    """Of a child whose bounds lie within a parent that has every integer between its own. No value need be read."""
+    """Returns the overlap of a child whose bounds lie within those of a parent without gaps.
+
+    The parent holds every integer in its range, so no value needs to be read.
+    """
     low, high = parent
     return Overlap(
         rows, rows, distinct, distinct, high - low + 1, bounds[0] - low, bounds[1] - low, 1, 2 * low > high + 10

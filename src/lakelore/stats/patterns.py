@@ -12,7 +12,7 @@ from lakelore.stats.text_counts import TextCounts
 
 _DATE = r"\d{4}-[01]\d-[0-3]\d"
 _OCTET = r"(?:25[0-5]|2[0-4]\d|1?\d?\d)"
-# The first that fits wins. Both Python and RE2 read these.
+# The first pattern that fits wins. Each must be valid in both Python and RE2.
 _PATTERNS = {
     "integer": r"[+-]?\d+",
     "decimal": r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,3})?",
@@ -28,15 +28,18 @@ _PATTERNS = {
     "iban": r"[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){3,7}(?: ?[A-Z0-9]{1,3})?",
     "json": r"\{[\s\S]*\}|\[[\s\S]*\]",
 }
-_GLANCE = 24
+_PROBE_ROWS = 24
 
 
 def pattern_of(text: TextCounts) -> str | None:
-    """A sample settles the clear cases, and is then wrong less than once in 10^12. Any other is counted in full."""
-    glance = text.sample.thinned(_GLANCE)
+    """Returns the name of the pattern, if any.
+
+    A sample settles the clear cases, and is wrong less than once in 10^12. In other cases all rows are tested.
+    """
+    probe = text.sample.thinned(_PROBE_ROWS)
     for name, regex in _PATTERNS.items():
         matches = _matcher(regex)
-        if sum(1 for _ in filter(matches, glance)) >= _GLANCE // 4 and _fits_most(text, regex):
+        if sum(1 for _ in filter(matches, probe)) >= _PROBE_ROWS // 4 and _fits_most(text, regex):
             return name
     return None
 

@@ -14,7 +14,7 @@ def quantile(value_at: Callable[[int], int | float], size: int, percent: int) ->
 
 
 def quartiles(values_at: Callable[[list[int]], list[int | float]], size: int) -> list[Fraction]:
-    """Asks for all the values that it needs at once."""
+    """Returns the three quartiles. It calls `values_at` only once, since a lookup may be remote."""
     percents = (25, 50, 75)
     ranks = [min((size - 1) * percent // 100 + step, size - 1) for percent in percents for step in (0, 1)]
     found = dict(zip(ranks, values_at(ranks), strict=True))

@@ -14,7 +14,7 @@ from lakelore.model.statistics import TOP_VALUES
 from lakelore.stats.number_counts import Counts, Number, NumberCounts
 
 T = TypeVar("T")
-# Puts a question to each of some parts, wherever those lie, and returns their answers.
+# Applies a function to each of some numbered parts, wherever they are stored, and returns the results by part.
 Ask = Callable[[Mapping[int, Callable[[Any], Any]]], Mapping[int, Any]]
 # A value, and how many entries of its run it stands for.
 SplitPoint = tuple[Number, float]
@@ -23,13 +23,13 @@ _GOLDEN_RATIO = 0.6180339887498949
 
 
 def split_points(run: NumberCounts, serial: int, count: int) -> list[SplitPoint]:
-    """Evenly spaced values. Each run starts them elsewhere, so that similar runs do not all name the same few."""
+    """Returns evenly spaced values. The offset differs from run to run, so that similar runs give different points."""
     step = len(run.values) / count
     return [(run.value(int((at + serial * _GOLDEN_RATIO % 1) * step)), step) for at in range(count)]
 
 
 def cuts_between(points: Sequence[SplitPoint], entries: int) -> list[Number]:
-    """The values at which to cut the marked runs, so that each range has about so many entries."""
+    """Returns the values at which to cut the runs, so that each range has about `entries` entries."""
     cuts: list[Number] = []
     held = 0.0
     for value, weight in sorted(points):
@@ -41,8 +41,8 @@ def cuts_between(points: Sequence[SplitPoint], entries: int) -> list[Number]:
 
 
 @dataclass(frozen=True)
-class Outline:
-    """What is kept at hand of one part."""
+class PartStats:
+    """The figures of one part that stay in memory."""
 
     total: int
     distinct: int
@@ -51,7 +51,7 @@ class Outline:
     top: list[tuple[Number, int]]
 
     @classmethod
-    def of(cls, part: NumberCounts) -> "Outline":
+    def of(cls, part: NumberCounts) -> "PartStats":
         return cls(part.total, part.distinct, part.lowest, part.highest, part.top(TOP_VALUES))
 
 
@@ -61,20 +61,20 @@ class _Lookup(NamedTuple):
 
 
 class SplitNumbers:
-    """Answers as `NumberCounts` does. The parts are numbered in the order of their values, and share none."""
+    """Offers the lookups of `NumberCounts`. The parts are numbered in the order of their values, and share no value."""
 
-    def __init__(self, outlines: Mapping[int, Outline], ask: Ask) -> None:
-        self._parts = sorted(outlines)
-        self._outlines, self._ask = [outlines[part] for part in self._parts], ask
-        self._rows_before = [0, *accumulate(outline.total for outline in self._outlines)]
-        self.starts = [outline.lowest for outline in self._outlines]
+    def __init__(self, part_stats: Mapping[int, PartStats], ask: Ask) -> None:
+        self._parts = sorted(part_stats)
+        self._part_stats, self._ask = [part_stats[part] for part in self._parts], ask
+        self._rows_before = [0, *accumulate(stats.total for stats in self._part_stats)]
+        self.starts = [stats.lowest for stats in self._part_stats]
         self.total = self._rows_before[-1]
-        self.distinct = sum(outline.distinct for outline in self._outlines)
-        self.lowest, self.highest = self.starts[0], self._outlines[-1].highest
+        self.distinct = sum(stats.distinct for stats in self._part_stats)
+        self.lowest, self.highest = self.starts[0], self._part_stats[-1].highest
         self.is_float = isinstance(self.lowest, float)
 
     def top(self, limit: int) -> list[tuple[Number, int]]:
-        tops = (item for outline in self._outlines for item in outline.top)
+        tops = (item for stats in self._part_stats for item in stats.top)
         return sorted(tops, key=lambda item: (-item[1], item[0]))[:limit]
 
     def each(self, question: Callable[[NumberCounts], T]) -> list[T]:
@@ -87,20 +87,20 @@ class SplitNumbers:
         return self._look_up("at_ranks", lookups)
 
     def rows_below(self, edges: Sequence[Number]) -> Counts:
-        ends = [outline.highest for outline in self._outlines]
+        ends = [stats.highest for stats in self._part_stats]
         holders = [bisect_left(ends, edge) for edge in edges]
         lookups = [_Lookup(at, max(edge, self.starts[at])) for at, edge in zip(holders, edges, strict=True)]
         within = self._look_up("rows_below", lookups)
         return np.array([self._rows_before[at] + rows for at, rows in zip(holders, within, strict=True)], np.int64)
 
     def cut(self, edges: Sequence[Number]) -> Iterator[NumberCounts | None]:
-        """Brings each part here in turn. The edges must include `starts`."""
+        """Loads one part at a time, and yields its pieces. The edges must include `starts`."""
         firsts = [bisect_left(edges, start) for start in self.starts]
         yield from [None] * (firsts[0] + 1)
         for part, first, following in zip(self._parts, firsts, [*firsts[1:], len(edges)], strict=True):
             yield from self._ask({part: methodcaller("cut", edges[first + 1 : following])})[part]
 
-    def _look_up(self, method: str, lookups: list[_Lookup]) -> list[Any]:
+    def _look_up(self, method: str, lookups: list[_Lookup]) -> list[Number]:
         arguments = defaultdict(list)
         for at, argument in lookups:
             arguments[self._parts[at]].append(argument)

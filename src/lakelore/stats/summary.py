@@ -20,7 +20,7 @@ from lakelore.stats.values import is_bytes, is_countable, is_numeric, is_text, w
 
 
 def summarize(blank: ColumnProfile, counts: ValueCounts, timezone: str, least_count: int) -> ColumnProfile:
-    """Text and bytes that fewer than `least_count` rows hold are not looked up."""
+    """Fills in a column's profile. Text and bytes that fewer than `least_count` rows hold are not looked up."""
     kind, values = counts.type, counts.values
     profile = replace(blank, values_count=counts.rows - counts.nulls, null_count=counts.nulls)
     if pa.types.is_nested(kind):
@@ -35,7 +35,7 @@ def summarize(blank: ColumnProfile, counts: ValueCounts, timezone: str, least_co
         profile, distinct = _with_text(profile, values, kind), values.distinct
         top = [TopValue(write(value), rows) for value, rows in values.top(TOP_VALUES, least_count)]
     profile = replace(profile, distinct_count=distinct, top_values=top)
-    unique = distinct + (counts.nulls > 0)
+    unique = distinct + 1 if counts.nulls > 0 else distinct
     if pa.types.is_floating(kind):
         return replace(profile, nan_count=counts.nans, infinite_count=counts.infinities)
     if pa.types.is_boolean(kind):
@@ -83,7 +83,7 @@ def _with_numbers(
     return replace(
         profile,
         mean=real(mean),
-        stddev=deviation and deviation * float(unit),
+        stddev=None if deviation is None else deviation * float(unit),
         first_quartile=real(first),
         median=real(median),
         third_quartile=real(third),

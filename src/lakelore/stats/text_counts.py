@@ -13,17 +13,17 @@ from lakelore.lazy import lazy
 from lakelore.stats.arrays import to_arrow, to_numpy
 from lakelore.stats.number_counts import Array, Counts, most_frequent
 
-# For each of some `large_binary` values, whether it passes.
-Test = Callable[[pa.Array], Array]
+# Takes `large_binary` values, and returns a boolean for each.
+Predicate = Callable[[pa.Array], Array]
 
 SAMPLE_ROWS = 512
-# Steps of the golden ratio spread evenly, in every prefix too, and fall in with no period of the data.
+# Multiples of the golden ratio spread evenly, in every prefix too, and match no period in the data.
 _SPREAD = (np.arange(1, SAMPLE_ROWS + 1) * 0.6180339887498949) % 1
 
 
 @dataclass(frozen=True)
 class Lengths:
-    """In characters for text, in bytes otherwise."""
+    """The lengths of a column's values: in characters for text, in bytes otherwise."""
 
     shortest: int
     longest: int
@@ -48,14 +48,14 @@ class Sample(NamedTuple):
     rows: list[int] | None = None
 
     def thinned(self, size: int) -> list[bytes]:
-        """The values of `size` rows from all over the column."""
+        """Returns the values of `size` rows spread over the whole column."""
         if self.rows is None:
             return self.values[:size]
         return [self.values[index] for index in spread(len(self.values), np.array(self.rows), size).tolist()]
 
 
 def spread(length: int, counts: Counts | None, size: int = SAMPLE_ROWS) -> Array:
-    """The positions, among `length` counted values, of `size` rows from all over them."""
+    """Returns the positions, among `length` counted values, of `size` evenly spread rows."""
     if counts is None:
         return (_SPREAD[:size] * length).astype(np.int64)
     ends = counts.cumsum()
@@ -63,7 +63,7 @@ def spread(length: int, counts: Counts | None, size: int = SAMPLE_ROWS) -> Array
 
 
 class TextCounts(ABC):
-    """Never empty. Values are bytes, since text in a file need not be valid UTF-8."""
+    """The counts of at least one value. Values are bytes, since text in a file need not be valid UTF-8."""
 
     total: int
     distinct: int
@@ -72,7 +72,7 @@ class TextCounts(ABC):
     sample: Sample
 
     def top(self, limit: int, least_count: int) -> list[tuple[bytes, int]]:
-        """The most frequent of the values that so many rows hold; of equally frequent ones, the smallest."""
+        """Returns the most frequent values that at least `least_count` rows hold. Ties go to the smallest value."""
         if self.highest_count < least_count:
             return []
         if (limit, least_count) not in self._tops:
@@ -87,11 +87,11 @@ class TextCounts(ABC):
     def _look_up(self, limit: int, least_count: int) -> list[tuple[bytes, int]]: ...
 
     @abstractmethod
-    def rows_where(self, test: Test) -> int: ...
+    def rows_where(self, predicate: Predicate) -> int: ...
 
 
 class ListedText(TextCounts):
-    """Every distinct value, in memory."""
+    """Text counts that keep every distinct value in memory."""
 
     def __init__(self, values: pa.LargeBinaryArray, counts: Counts, is_text: bool) -> None:
         self.values, self.counts, self._is_text = values, counts, is_text
@@ -125,8 +125,8 @@ class ListedText(TextCounts):
         chosen = np.concatenate((chosen, tied))
         return ranked(zip(self._take(chosen).to_pylist(), self.counts[chosen].tolist(), strict=True), limit)
 
-    def rows_where(self, test: Test) -> int:
-        return int(self.counts[test(self.values)].sum())
+    def rows_where(self, predicate: Predicate) -> int:
+        return int(self.counts[predicate(self.values)].sum())
 
     def __reduce__(self) -> tuple[type["ListedText"], tuple[pa.Array, Counts, bool]]:
         return ListedText, (self.values, self.counts, self._is_text)
@@ -139,7 +139,7 @@ class ListedText(TextCounts):
 
 
 def added_up(values: Sequence[pa.Array], counts: Sequence[Counts]) -> tuple[pa.Array, Counts]:
-    """Each value of several lists once, with the sum of its counts."""
+    """Returns each distinct value of several lists, with the sum of its counts."""
     if len(values) == 1:
         return values[0], counts[0]
     encoded = pc.dictionary_encode(pa.chunked_array(values))

@@ -28,7 +28,7 @@ def is_bytes(kind: pa.DataType) -> bool:
 
 
 def is_countable(kind: pa.DataType) -> bool:
-    """Whether the values are counted. Of any other type only the nulls are."""
+    """Returns whether values of this type are counted. For any other type only the nulls are."""
     if pa.types.is_decimal256(kind) or pa.types.is_interval(kind):
         return False
     return (
@@ -37,7 +37,7 @@ def is_countable(kind: pa.DataType) -> bool:
 
 
 def writer(kind: pa.DataType) -> Callable[[Value], Value]:
-    """Numbers keep every digit, times are ISO 8601, and bytes are hexadecimal."""
+    """Returns a function that formats a value: numbers keep every digit, times are ISO 8601, bytes are hexadecimal."""
     if is_text(kind):
         return lambda value: value.decode(errors="backslashreplace")
     if is_bytes(kind):
@@ -58,12 +58,12 @@ def writer(kind: pa.DataType) -> Callable[[Value], Value]:
         return lambda value: _clock(value, TICKS_PER_SECOND[kind.unit])
     if pa.types.is_duration(kind):
         ticks = TICKS_PER_SECOND[kind.unit]
-        return lambda value: f"{'-' * (value < 0)}PT{abs(value) // ticks}{_fraction(abs(value), ticks)}S"
+        return lambda value: f"{'-' if value < 0 else ''}PT{abs(value) // ticks}{_fraction(abs(value), ticks)}S"
     return float
 
 
 def iso_day(day: int) -> str:
-    """Unlike `datetime.date`, also before the year 1 and after 9999."""
+    """Formats days since 1970. Unlike `datetime.date`, it also works before the year 1 and after 9999."""
     return str(np.datetime64(day, "D"))
 
 
@@ -78,4 +78,6 @@ def _clock(value: int, ticks: int) -> str:
 
 def _fraction(value: int, ticks: int) -> str:
     nanos = value % ticks * (10**9 // ticks)
-    return "" if not nanos else f".{nanos:09}" if nanos % 1000 else f".{nanos // 1000:06}"
+    if not nanos:
+        return ""
+    return f".{nanos:09}" if nanos % 1000 else f".{nanos // 1000:06}"

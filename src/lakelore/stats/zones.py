@@ -1,4 +1,4 @@
-"""Counts timestamps by the hour on a time zone's clocks."""
+"""Counts timestamps by the hour of local time in a time zone."""
 
 from bisect import bisect_left
 from datetime import timedelta, tzinfo
@@ -17,7 +17,10 @@ _HOUR = 3600
 
 
 def local_hours(times: Numbers, ticks: int, zone: tzinfo) -> tuple[Array, Counts, bool]:
-    """The local hours since 1970 that have rows, ascending; their rows; and whether every value is a midnight."""
+    """Returns the ascending local hours since 1970 that have rows, their row counts, and a flag.
+
+    The flag is true if every value is a midnight.
+    """
     parts, midnights = zip(*times.each(lambda part: _local_hours(part, ticks, zone)), strict=True)
     merged = NumberCounts.merge(parts)
     assert merged.counts is not None
@@ -37,7 +40,7 @@ def _local_hours(times: NumberCounts, ticks: int, zone: tzinfo) -> tuple[NumberC
 
 
 def _periods(times: NumberCounts, ticks: int, seconds: int, offset: int) -> tuple[Array, Counts]:
-    """The periods of so many seconds that have rows, and their rows, on a clock `offset` seconds ahead of UTC."""
+    """Returns the periods of `seconds` that have rows, and their row counts, at `offset` seconds ahead of UTC."""
     first, last = ((int(end) // ticks + offset) // seconds for end in (times.lowest, times.highest))
     if (last - first) * 16 > len(times.values):
         return sum_runs((times.values.astype(np.int64, copy=False) // ticks + offset) // seconds, times.counts)
@@ -48,7 +51,7 @@ def _periods(times: NumberCounts, ticks: int, seconds: int, offset: int) -> tupl
 
 
 def _stretches(times: NumberCounts, ticks: int, zone: tzinfo) -> list[tuple[NumberCounts, int]]:
-    """The values, cut wherever the zone's offset from UTC changes, each part with its offset in seconds."""
+    """Cuts the values wherever the zone's UTC offset changes, and returns each part with its offset in seconds."""
     if (fixed := zone.utcoffset(None)) is not None:
         return [(times, int(fixed.total_seconds()))]
 
@@ -73,15 +76,15 @@ def _stretches(times: NumberCounts, ticks: int, zone: tzinfo) -> list[tuple[Numb
 
 
 def wall_clock_offsets(seconds: Array, zone: tzinfo) -> Array:
-    """How far ahead of UTC the zone is when its clocks show these times. At a change, the earlier offset holds."""
+    """Returns the zone's UTC offset in seconds at each of these local times. At a change, the earlier offset holds."""
 
     def offset_at(second: int) -> int:
         moment = (EPOCH + timedelta(seconds=min(max(second, _EARLIEST), _LATEST))).replace(tzinfo=zone)
         return int((moment.utcoffset() or timedelta()).total_seconds())
 
-    days, places = np.unique(seconds // SECONDS_PER_DAY, return_inverse=True)
+    days, day_indices = np.unique(seconds // SECONDS_PER_DAY, return_inverse=True)
     ends = [(offset_at(start), offset_at(start + SECONDS_PER_DAY - 1)) for start in (days * SECONDS_PER_DAY).tolist()]
-    morning, evening = np.array(ends, np.int64).reshape(-1, 2)[places].T
+    morning, evening = np.array(ends, np.int64).reshape(-1, 2)[day_indices].T
     changing = (morning != evening).nonzero()[0]
     morning[changing] = [offset_at(second) for second in seconds[changing].tolist()]
     return np.asarray(morning)

@@ -15,7 +15,7 @@ from lakelore.storage.options import CredentialProvider, Credentials, is_on, opt
 
 STORAGE_SCOPE = "https://storage.azure.com/.default"
 
-_SIGN_INS = ("account_key", "sas_key", "token", "client_secret", "federated_token_file")
+_CREDENTIAL_KEYS = ("account_key", "sas_key", "token", "client_secret", "federated_token_file")
 _SWITCHES = ("use_azure_cli", "use_emulator", "skip_signature")
 _IN_CONNECTION_STRING = {
     "accountname": "account_name",
@@ -30,8 +30,8 @@ def connect(authority: str, given: Mapping[str, str], provider: CredentialProvid
     environment = {name.lower(): value for name, value in os.environ.items() if name.startswith("AZURE_")}
     ambient = _expanded(options_for("azure", environment | _cli_variables()))
     own = _expanded(options_for("azure", given))
-    if provider or any(key in own for key in _SIGN_INS):
-        ambient = {key: value for key, value in ambient.items() if key not in _SIGN_INS}
+    if provider or any(key in own for key in _CREDENTIAL_KEYS):
+        ambient = {key: value for key, value in ambient.items() if key not in _CREDENTIAL_KEYS}
     options = ambient | own
     container, _, host = authority.partition("@")
     if host:
@@ -45,8 +45,10 @@ def connect(authority: str, given: Mapping[str, str], provider: CredentialProvid
             f"Which storage account has the container {container}? Write "
             "abfss://CONTAINER@ACCOUNT.dfs.core.windows.net, or set AZURE_STORAGE_ACCOUNT_NAME."
         )
-    secrets.remember(*(options.get(key) for key in _SIGN_INS[:-1]))
-    if not (provider or any(key in options for key in _SIGN_INS) or any(is_on(options.get(key)) for key in _SWITCHES)):
+    secrets.remember(*(options.get(key) for key in _CREDENTIAL_KEYS[:-1]))
+    if not (
+        provider or any(key in options for key in _CREDENTIAL_KEYS) or any(is_on(options.get(key)) for key in _SWITCHES)
+    ):
         provider = default_sign_in(STORAGE_SCOPE)
     config, client = split_client_options(options)
     own_config = _emulator_as_endpoint(config) if provider and is_on(config.get("use_emulator")) else config
@@ -56,8 +58,8 @@ def connect(authority: str, given: Mapping[str, str], provider: CredentialProvid
 
     def as_options() -> dict[str, str]:
         current = provider() if provider else {}
-        lent = {key: current[key] for key in ("token", "sas_token") if key in current}
-        return {**_spelt_out(config | lent), **client}
+        vended = {key: current[key] for key in ("token", "sas_token") if key in current}
+        return {**_with_prefixes(config | vended), **client}
 
     return Connection(store, as_options)
 
@@ -90,7 +92,7 @@ def _emulator_as_endpoint(config: Mapping[str, str]) -> Any:
 
 
 def _cli_variables() -> dict[str, str]:
-    """The two that the Azure CLI spells differently."""
+    """Returns the options from the two environment variables that the Azure CLI spells differently."""
     names = {"AZURE_STORAGE_ACCOUNT": "account_name", "AZURE_STORAGE_KEY": "account_key"}
     return {key: os.environ[name] for name, key in names.items() if name in os.environ}
 
@@ -101,7 +103,7 @@ def _expanded(options: dict[str, str]) -> dict[str, str]:
     return {key: value for key, value in named if key} | options
 
 
-def _spelt_out(config: Mapping[str, str]) -> dict[str, str]:
+def _with_prefixes(config: Mapping[str, str]) -> dict[str, str]:
     """Other libraries pass one dictionary to every cloud, and know these keys only with their prefix."""
     short = ("use_fabric_endpoint", "use_azure_cli", "skip_signature", "federated_token_file")
     return {f"azure_{key}" if key in short else f"azure_storage_{key}": value for key, value in config.items()}

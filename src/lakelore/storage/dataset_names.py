@@ -1,4 +1,4 @@
-"""The one name of a dataset, however it was spelled. Tracking and the catalog meet in it."""
+"""The canonical name of a dataset, however it was spelled. Tracked runs and the catalog are joined on it."""
 
 import os
 import re
@@ -42,19 +42,19 @@ _PARTITIONS = re.compile(
 )
 
 
-def dataset_name(place: PathOrUri, with_partition: bool = False) -> str:
-    """An absolute path, a URI without credentials, or a bare name such as `catalog.schema.table`.
+def dataset_name(path_or_uri: PathOrUri, with_partition: bool = False) -> str:
+    """Returns an absolute path, a URI without credentials, or a bare name such as `catalog.schema.table`.
 
-    With `with_partition`, the dataset that this partition or file is part of. Raises `InputError`.
+    With `with_partition`, returns the dataset that this partition or file belongs to. Raises `InputError`.
     """
-    text = os.fsdecode(place).strip()
+    text = os.fsdecode(path_or_uri).strip()
     if not text:
         raise InputError("A dataset's path is empty.")
     if text.lower().startswith("file:"):
         name = _local(text)
     elif uri := _URI.fullmatch(text):
         name = _remote(uri[1].lower(), uri[2])
-    elif _NO_AUTHORITY.match(text) or (isinstance(place, str) and _is_bare_name(text)):
+    elif _NO_AUTHORITY.match(text) or (isinstance(path_or_uri, str) and _is_bare_name(text)):
         name = re.sub(r"[^:/]+/[^/].*@", "", text) if text.lower().startswith("jdbc:") else text
         name = secrets.scrub(name.rstrip("/")) if "=" in name else name.rstrip("/")
     else:
@@ -64,7 +64,7 @@ def dataset_name(place: PathOrUri, with_partition: bool = False) -> str:
 
 
 def split_name(name: str) -> tuple[str, str]:
-    """A name's `scheme://authority`, which may be empty, and the rest."""
+    """Splits a name into its `scheme://authority`, which may be empty, and the rest."""
     head = re.match(r"[a-z][a-z0-9.-]+://[^/]*|", name)
     assert head
     return head[0], name[head.end() :]
@@ -101,7 +101,7 @@ def _remote(spelling: str, rest: str) -> str:
 
 
 def _without_password(rest: str) -> str:
-    """An at sign among the settings does not end a password, unless only there does one end."""
+    """Removes the user and password. An at sign among the settings ends a password only if no earlier one does."""
     for text in (_SETTINGS.split(rest)[0], rest):
         if found := _USER_AND_PASSWORD.match(text):
             if text is rest and re.match(r"[^:]*:\d+[?;]", rest):
@@ -119,4 +119,5 @@ def _without_partition(name: str) -> str:
         return name
     folders, _, last = path[runs[-1].end() :].rpartition("/")
     is_file = not folders or "." in last or last.startswith("part-")
-    return head + path[: runs[-1].start()] + folders + ("" if is_file else f"/{last}") or "/"
+    dataset = head + path[: runs[-1].start()] + folders + ("" if is_file else f"/{last}")
+    return dataset or "/"

@@ -16,7 +16,7 @@ def connect(bucket: str, given: Mapping[str, str], provider: CredentialProvider 
     store = GCSStore(bucket, config=config, client_options=client, retry_config=RETRIES, credential_provider=provider)
 
     def as_options() -> dict[str, str]:
-        lent = {"bearer_token": provider()["token"]} if provider else {}
-        return {**{f"google_{key}": value for key, value in (config | lent).items()}, **client}
+        vended = {"bearer_token": provider()["token"]} if provider else {}
+        return {**{f"google_{key}": value for key, value in (config | vended).items()}, **client}
 
     return Connection(store, as_options)

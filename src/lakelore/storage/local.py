@@ -4,12 +4,15 @@ import errno
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING
 
 from lakelore.errors import NotFoundError, StorageError
 from lakelore.storage.location import FileInfo, Listing, Location
 
-# One call to read it whole costs less than one for each column.
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# Up to this size, reading a file whole costs less than one read for each column.
 _SMALL_FILE = 64 << 10
 
 
@@ -27,7 +30,7 @@ class LocalLocation(Location):
     def __truediv__(self, relative: str) -> Location:
         return LocalLocation(os.path.join(self._path, relative), self._locate)
 
-    def _elsewhere(self, uri: str) -> Location:
+    def _locate_absolute(self, uri: str) -> Location:
         return self._locate(uri)
 
     def identity(self) -> str:
@@ -64,7 +67,7 @@ class LocalLocation(Location):
                 file.seek(start)
             return file.read(-1 if length is None else length)
 
-    def open(self, expected_size: int) -> Any:
+    def open(self, expected_size: int) -> "pa.NativeFile":
         import pyarrow as pa
 
         if expected_size <= _SMALL_FILE:
@@ -74,23 +77,23 @@ class LocalLocation(Location):
 
     def create(self, data: bytes) -> bool:
         folder = os.path.dirname(self._path)
-        draft = os.path.join(folder, f".{os.urandom(8).hex()}.lakelore-draft")
+        temp_path = os.path.join(folder, f".{os.urandom(8).hex()}.lakelore-draft")
         with self._explained("write"):
             os.makedirs(folder, exist_ok=True)
             try:
-                with open(draft, "wb") as file:
+                with open(temp_path, "wb") as file:
                     file.write(data)
                     file.flush()
                     os.fsync(file.fileno())
-                return self._linked_to(draft)
+                return self._linked_to(temp_path)
             finally:
                 with suppress(FileNotFoundError):
-                    os.unlink(draft)
+                    os.unlink(temp_path)
 
-    def _linked_to(self, draft: str) -> bool:
-        """Unlike a rename, a link replaces nothing."""
+    def _linked_to(self, temp_path: str) -> bool:
+        """Publishes the file with a hard link, which unlike a rename never replaces an existing file."""
         try:
-            os.link(draft, self._path)
+            os.link(temp_path, self._path)
         except FileExistsError:
             return False
         except OSError as error:

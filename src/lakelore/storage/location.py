@@ -4,10 +4,13 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from urllib.parse import quote
 
 from lakelore.storage.prefetch import prefetch
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -53,21 +56,21 @@ class Location(ABC):
     def parent(self) -> "Location | None": ...
 
     def resolve(self, path: str) -> "Location":
-        """An unescaped path from a table's metadata: relative to here, or absolute with the same options."""
+        """Locates an unescaped path from a table's metadata: relative to here, or absolute with the same options."""
         if path.startswith("file:"):
-            return self._elsewhere(quote(path, safe="/:"))
-        return self._elsewhere(path) if re.match(r"[a-z][a-z0-9]*://", path) else self / path
+            return self._locate_absolute(quote(path, safe="/:"))
+        return self._locate_absolute(path) if re.match(r"[a-z][a-z0-9]*://", path) else self / path
 
     @abstractmethod
-    def _elsewhere(self, uri: str) -> "Location": ...
+    def _locate_absolute(self, uri: str) -> "Location": ...
 
     @abstractmethod
     def native(self) -> tuple[str, dict[str, str]]:
-        """The path or escaped URL, and options with today's credentials, for a library that does its own I/O."""
+        """Returns the path or escaped URL, and options with current credentials, for a library with its own I/O."""
 
     @abstractmethod
     def identity(self) -> str:
-        """The same text for every way of reaching this place."""
+        """Returns text that is the same for every way of reaching this location."""
 
     @abstractmethod
     def list(self) -> Listing: ...
@@ -79,23 +82,23 @@ class Location(ABC):
     def read(self, start: int = 0, length: int | None = None) -> bytes: ...
 
     @abstractmethod
-    def open(self, expected_size: int) -> Any:
-        """A `pyarrow.NativeFile` for random access."""
+    def open(self, expected_size: int) -> "pa.NativeFile":
+        """Opens the file for random access."""
 
     @abstractmethod
     def create(self, data: bytes) -> bool:
-        """Makes this file, whole or not at all. False when it is there already, and then nothing changes."""
+        """Creates this file atomically. Returns False, and changes nothing, if it already exists."""
 
     @abstractmethod
     def delete(self) -> None:
-        """A file that is not there is no fault."""
+        """Deletes this file. A missing file is not an error."""
 
-    def map(self, read: Callable[[T], R], items: Iterable[T], ahead: int = REQUESTS_IN_FLIGHT) -> Iterator[R]:
-        """`read` applied to each item in order; in an object store, `ahead` of them at once."""
-        return prefetch(read, items, ahead, ahead) if self.remote else map(read, items)
+    def map(self, read: Callable[[T], R], items: Iterable[T], in_flight: int = REQUESTS_IN_FLIGHT) -> Iterator[R]:
+        """Yields `read(item)` for each item, in order. In an object store, `in_flight` items are read at once."""
+        return prefetch(read, items, in_flight, in_flight) if self.remote else map(read, items)
 
 
 def is_within(inner: str, outer: str) -> bool:
-    """Tells whether one `identity` is another, or lies below it."""
+    """Returns whether `inner` equals `outer` or lies below it. Both come from `Location.identity`."""
     inner, outer = (each.replace(os.sep, "/").rstrip("/") + "/" for each in (inner, outer))
     return inner.startswith(outer)

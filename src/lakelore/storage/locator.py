@@ -1,4 +1,4 @@
-"""From a path or URI to a `Location`."""
+"""Turns a path or URI into a `Location`."""
 
 import os
 import re
@@ -17,7 +17,7 @@ from lakelore.storage.options import CredentialProvider, refuse_unknown
 if TYPE_CHECKING:
     from lakelore.storage.objects import Bucket
 
-# Each spelling of a scheme: its usual one, and the module whose `connect` opens it.
+# Maps each spelling of a scheme to its canonical one, and to the module whose `connect` opens it.
 _SCHEMES = {
     "s3": ("s3", "lakelore.storage.s3"),
     "s3a": ("s3", "lakelore.storage.s3"),
@@ -47,12 +47,12 @@ class Locator:
         self._connecting = Lock()
 
     def __reduce__(self) -> tuple[type["Locator"], tuple[dict[str, str]]]:
-        """Only for local tables, so the provider can stay behind."""
+        """A locator is pickled only for local tables, so the credential provider is left out."""
         return Locator, (self.options,)
 
-    def locate(self, place: PathOrUri) -> Location:
+    def locate(self, path_or_uri: PathOrUri) -> Location:
         """A key in a bucket is taken as written; a `file:` URI is unescaped. Raises `InputError`."""
-        text = os.fspath(place)
+        text = os.fspath(path_or_uri)
         if not text.strip():
             raise InputError("A path is empty. Give a folder or a URI.")
         if file := _FILE_URI.fullmatch(text):

@@ -17,6 +17,7 @@ from lakelore.storage.location import FileInfo, Listing, Location
 from lakelore.storage.secrets import scrub
 
 if TYPE_CHECKING:
+    import pyarrow as pa
     from obstore.store import ObjectStore, RetryConfig
 
 # Below this size one request for the whole object beats several for its parts.
@@ -32,7 +33,7 @@ class Connection(NamedTuple):
 
 @dataclass
 class Health:
-    """A store that has fallen silent is left alone for a while, or each of many tables would wait for it in turn."""
+    """A circuit breaker: a store that stops answering is skipped for a while, so not every table waits for it."""
 
     answered_at: float = 0
     silent_until: float = 0
@@ -62,7 +63,7 @@ class ObjectLocation(Location):
     def __truediv__(self, relative: str) -> Location:
         return ObjectLocation(self.bucket, f"{self._key}/{relative}", self._listed.get(relative))
 
-    def _elsewhere(self, uri: str) -> Location:
+    def _locate_absolute(self, uri: str) -> Location:
         return self.bucket.locate(uri)
 
     def identity(self) -> str:
@@ -106,7 +107,7 @@ class ObjectLocation(Location):
                 return memoryview(store.get(self._key).bytes())[start:]
             return memoryview(store.get_range(self._key, start=start, length=length) if length else b"")
 
-    def open(self, expected_size: int) -> Any:
+    def open(self, expected_size: int) -> "pa.NativeFile":
         import pyarrow as pa
 
         if expected_size <= WHOLE_OBJECT_BYTES:
@@ -142,7 +143,7 @@ class ObjectLocation(Location):
 
 
 def cause_of(error: Exception) -> str:
-    """The service's own words. Its full reply may quote the request's credentials."""
+    """Returns only the service's error code and message, since its full reply may quote the request's credentials."""
     text = str(error)
     if reply := re.search(r"<Code>(.*?)</Code>.*?<Message>(.*?)(?:</Message>|\n|\\n)", text, re.DOTALL):
         detail = re.search(r"<AuthenticationErrorDetail>([^<']*)", text)
@@ -155,7 +156,7 @@ def cause_of(error: Exception) -> str:
 class _RangeReader(io.RawIOBase):
     """A seekable file whose every read is one request.
 
-    obstore's own reader does not serve: PyArrow rejects it for lack of `closed`, and its errors quote whole replies.
+    obstore's own reader is unsuitable: PyArrow rejects it for lack of `closed`, and its errors quote whole replies.
     """
 
     def __init__(self, location: ObjectLocation) -> None:

@@ -7,9 +7,12 @@ from typing import Any
 from lakelore.errors import InputError
 
 Credentials = dict[str, Any]
-"""As obstore wants them for the cloud in question, with `expires_at`."""
+"""Credentials in the form that obstore wants for the cloud in question, with `expires_at`."""
 CredentialProvider = Callable[[], Any]
-"""Returns `Credentials`, and is called whenever the last are about to expire."""
+"""Returns `Credentials`, and is called again when they are about to expire.
+
+obstore types them differently for each cloud, hence `Any`.
+"""
 
 _PREFIXES = {
     "s3": ("aws_",),
@@ -46,7 +49,7 @@ def is_on(value: str | None) -> bool:
 
 
 def options_for(service: str, options: Mapping[str, str]) -> dict[str, str]:
-    """The options that a service knows, under their plain names. One with the service's prefix wins."""
+    """Returns the options that a service knows, under their plain names. A key with the service's prefix wins."""
     known = {*_KEYS[service].split(), *_CLIENT_KEYS.split()}
     aliases = _SHARED_ALIASES | _ALIASES[service]
     shared: dict[str, str] = {}
@@ -69,9 +72,13 @@ def refuse_unknown(options: Mapping[str, str]) -> None:
 
 
 def split_client_options(options: Mapping[str, str]) -> tuple[Any, Any]:
-    """The service's settings, and the HTTP client's. An `http://` endpoint needs no further permission."""
+    """Splits options into the service's settings and the HTTP client's.
+
+    An `http://` endpoint turns on `allow_http`. The results are `Any` because obstore wants a different `TypedDict` for
+    each cloud.
+    """
     service = {key: value for key, value in options.items() if key not in _CLIENT_KEYS.split()}
-    # A large column may take minutes to arrive; only silence is a fault.
+    # A large column may take minutes to arrive, so only a stalled read times out early.
     client = {"timeout": "15m", "read_timeout": "30s"}
     if options.get("endpoint", "").lower().startswith("http://"):
         client["allow_http"] = "true"

@@ -1,4 +1,4 @@
-"""Reading ahead in other threads."""
+"""Prefetching in background threads."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -9,7 +9,7 @@ R = TypeVar("R")
 
 
 def prefetch(read: Callable[[T], R], items: Iterable[T], threads: int, held: int) -> Iterator[R]:
-    """`read` applied to each item in order. No more than `held` results are read before they are wanted."""
+    """Yields `read(item)` for each item, in order. At most `held` results are read before they are wanted."""
     from concurrent.futures import Future, ThreadPoolExecutor
 
     pool = ThreadPoolExecutor(threads)

@@ -3,17 +3,17 @@
 import os
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
 import botocore.session
 from botocore.config import Config
+from botocore.credentials import Credentials as BotoCredentials
 from botocore.exceptions import BotoCoreError, ClientError
 from obstore.store import S3Store
 
 from lakelore.errors import InputError, StorageError
 from lakelore.storage import secrets
 from lakelore.storage.objects import RETRIES, Connection
-from lakelore.storage.options import CredentialProvider, is_on, options_for, split_client_options
+from lakelore.storage.options import CredentialProvider, Credentials, is_on, options_for, split_client_options
 
 
 def connect(bucket: str, given: Mapping[str, str], provider: CredentialProvider | None) -> Connection:
@@ -39,13 +39,13 @@ def connect(bucket: str, given: Mapping[str, str], provider: CredentialProvider 
 
     def as_options() -> dict[str, str]:
         current = provider() if provider else {}
-        lent = {key: current[key] for key in ("access_key_id", "secret_access_key", "token") if current.get(key)}
-        return {**{f"aws_{key}": value for key, value in (config | lent).items()}, **client}
+        vended = {key: current[key] for key in ("access_key_id", "secret_access_key", "token") if current.get(key)}
+        return {**{f"aws_{key}": value for key, value in (config | vended).items()}, **client}
 
     return Connection(store, as_options)
 
 
-def _configured_endpoint(session: Any) -> str | None:
+def _configured_endpoint(session: botocore.session.Session) -> str | None:
     profile = session.get_scoped_config()
     services = session.full_config.get("services", {}).get(profile.get("services"), {})
     endpoint: str | None = (
@@ -58,7 +58,9 @@ def _configured_endpoint(session: Any) -> str | None:
     return endpoint
 
 
-def _credentials(session: Any, key: str | None, secret: str | None, token: str | None) -> Any:
+def _credentials(
+    session: botocore.session.Session, key: str | None, secret: str | None, token: str | None
+) -> BotoCredentials:
     if bool(key) != bool(secret):
         raise InputError("Give the storage options aws_access_key_id and aws_secret_access_key together.")
     if key:
@@ -73,7 +75,7 @@ def _credentials(session: Any, key: str | None, secret: str | None, token: str |
     return credentials
 
 
-def _bucket_region(session: Any, bucket: str, guess: str) -> str:
+def _bucket_region(session: botocore.session.Session, bucket: str, guess: str) -> str:
     """AWS answers only in a bucket's own region, and names it even to those who may not read the bucket."""
     config = Config(signature_version=botocore.UNSIGNED, connect_timeout=5, retries={"max_attempts": 1})
     try:
@@ -81,14 +83,14 @@ def _bucket_region(session: Any, bucket: str, guess: str) -> str:
     except ClientError as error:
         reply = error.response
     except BotoCoreError:
-        return guess  # The first listing meets the same fault and reports it.
+        return guess  # The first listing hits the same error and reports it.
     return str(reply.get("ResponseMetadata", {}).get("HTTPHeaders", {}).get("x-amz-bucket-region", guess))
 
 
-def _renewing(credentials: Any) -> CredentialProvider:
+def _renewing(credentials: BotoCredentials) -> CredentialProvider:
     """Hands botocore's credentials to obstore, often enough for botocore to renew those that expire."""
 
-    def provide() -> dict[str, Any]:
+    def provide() -> Credentials:
         current = credentials.get_frozen_credentials()
         secrets.remember(current.access_key, current.secret_key, current.token)
         return {

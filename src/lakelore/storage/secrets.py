@@ -23,12 +23,12 @@ def is_secret_name(name: str) -> bool:
 
 
 def remember(*values: str | None) -> None:
-    """Hide these from now on, wherever they turn up."""
+    """Registers secrets, so that `scrub` hides them from now on."""
     _in_use.update([value for value in values if value and len(value) >= _SHORTEST_SECRET])
 
 
 def scrub(text: str) -> str:
-    """The text without the credentials in use, and without anything that is written like one."""
+    """Returns the text with the credentials in use hidden, along with anything that looks like one."""
     for secret in _in_use.copy():  # Another thread may be adding one.
         text = text.replace(secret, HIDDEN)
     return re.sub(_IN_TEXT, lambda found: (found["user"] or found["setting"] or found["bearer"] or "") + HIDDEN, text)

@@ -43,7 +43,7 @@ def as_series(values: pa.Array | pa.ChunkedArray) -> pl.Series:
 
 
 def digest(values: pl.Series | pl.DataFrame) -> tuple[Halves, Halves]:
-    """Of each value, or each row."""
+    """Returns the two 64-bit halves of the digest of each value, or of each row of a dataframe."""
     hashed = values.hash if isinstance(values, pl.Series) else values.hash_rows
     return hashed(_SEEDS[0]).to_numpy(), hashed(_SEEDS[1]).to_numpy()
 
@@ -51,28 +51,28 @@ def digest(values: pl.Series | pl.DataFrame) -> tuple[Halves, Halves]:
 class DigestTally:
     def __init__(self, expected_rows: int) -> None:
         self._halves = np.empty((2, min(expected_rows, _PENDING_ROWS)), np.uint64)
-        self._counts: Counts | None = None  # While each entry is one row.
+        self._counts: Counts | None = None  # None while each entry is one row.
         self.entries = 0
 
     def held(self) -> tuple[Halves, Halves, Counts | None]:
-        """What has been added, in a form that can be added again."""
+        """Returns the entries so far, in the form that `add` takes."""
         first, second = self._halves[:, : self.entries]
         return first, second, None if self._counts is None else self._counts[: self.entries]
 
     def add(self, first: Halves, second: Halves, counts: Counts | None = None) -> None:
         if self.entries + len(first) > self._halves.shape[1]:
-            self._make_room(len(first))
-        place = slice(self.entries, self.entries + len(first))
-        self._halves[0, place], self._halves[1, place] = first, second
+            self._compact_and_grow(len(first))
+        span = slice(self.entries, self.entries + len(first))
+        self._halves[0, span], self._halves[1, span] = first, second
         if counts is not None and self._counts is None:
             self._counts = np.empty(self._halves.shape[1], np.int64)
             self._counts[: self.entries] = 1
         if self._counts is not None:
-            self._counts[place] = 1 if counts is None else counts
-        self.entries = place.stop
+            self._counts[span] = 1 if counts is None else counts
+        self.entries = span.stop
 
     def finish(self) -> tuple[int, Digests]:
-        """How many digests stand in one row only, and the others with their counts."""
+        """Returns the number of digests that occur in one row only, and the other digests with their counts."""
         first, second, counts = self.held()
         members, _, shared = repeats_among(first, second, counts)
         distinct = self.entries - len(members) + len(shared.counts)
@@ -82,7 +82,7 @@ class DigestTally:
         self._halves, self._counts = np.empty((2, 0), np.uint64), None
         return distinct - len(shared.counts), shared
 
-    def _make_room(self, rows: int) -> None:
+    def _compact_and_grow(self, rows: int) -> None:
         first, second, counts = self.held()
         members, _, shared = repeats_among(first, second, counts)
         alone = np.ones(self.entries, np.bool_)
@@ -95,7 +95,7 @@ class DigestTally:
 
 
 def added_up_by_digest(values: list[pa.Array], counts: list[Counts]) -> tuple[pa.Array, Counts]:
-    """Each value of several lists once, with the sum of its counts."""
+    """Returns each distinct value of several lists, with the sum of its counts."""
     series, totals = as_series(pa.chunked_array(values)), np.concatenate(counts)
     members, leaders, shared = repeats_among(*digest(series), totals)
     totals[members] = 0
@@ -104,18 +104,24 @@ def added_up_by_digest(values: list[pa.Array], counts: list[Counts]) -> tuple[pa
 
 
 def repeats_among(first: Halves, second: Halves, counts: Counts | None) -> tuple[Positions, Positions, Digests]:
-    """Of the digests that stand several times: all their positions, one position of each, and each with its rows."""
-    if len(first) < 8 * _GLANCE or _starts_anew(ascending(first[:_GLANCE].copy())).sum() < _GLANCE:
+    """Finds the digests that occur more than once.
+
+    Returns all their positions, one position for each digest, and the digests with their row counts.
+    """
+    if len(first) < 8 * _GLANCE or _run_starts(ascending(first[:_GLANCE].copy())).sum() < _GLANCE:
         return _repeats_among(first, second, counts)
-    suspects = _suspects(first)
+    candidates = _repeat_candidates(first)
     members, leaders, shared = _repeats_among(
-        first[suspects], second[suspects], None if counts is None else counts[suspects]
+        first[candidates], second[candidates], None if counts is None else counts[candidates]
     )
-    return suspects[members], suspects[leaders], shared
+    return candidates[members], candidates[leaders], shared
 
 
-def _suspects(first: Halves) -> Positions:
-    """The positions of all digests that may be repeats. Where few are, sorting 32 of their bits rules out most."""
+def _repeat_candidates(first: Halves) -> Positions:
+    """Returns the positions of the digests that may repeat.
+
+    When few do, sorting only 32 of their bits rules out most of the others.
+    """
     short = ascending(first.astype(np.uint32))
     shared = short[1:][short[1:] == short[:-1]]
     del short
@@ -127,26 +133,26 @@ def _suspects(first: Halves) -> Positions:
 
 
 def _repeats_among(first: Halves, second: Halves, counts: Counts | None) -> tuple[Positions, Positions, Digests]:
-    # Sorting plain integers is several times faster than `argsort`, so each position rides in its key's low bits.
+    # Sorting plain integers is several times faster than `argsort`, so each position is stored in its key's low bits.
     low = np.uint64((1 << len(first).bit_length()) - 1)
     keys = np.empty_like(first)
     for start in range(0, len(first), _BLOCK):
         block = np.bitwise_and(first[start : start + _BLOCK], ~low, out=keys[start : start + _BLOCK])
         block |= np.arange(start, start + len(block), dtype=np.uint64)
     keys = ascending(keys)
-    keys = keys[_in_runs(_starts_anew(keys, low))]
+    keys = keys[_in_runs(_run_starts(keys, low))]
     members = (keys & low).view(np.int64)
     ours = first.take(members), second.take(members)
-    is_new = _starts_anew(ours[0]) | _starts_anew(ours[1])
-    if (mixed := is_new & ~_starts_anew(keys, low)).any():
-        # Different digests with the same high bits may be interleaved, and some stand only once.
+    is_new = _run_starts(ours[0]) | _run_starts(ours[1])
+    if (mixed := is_new & ~_run_starts(keys, low)).any():
+        # Different digests with the same high bits may be interleaved, and some occur only once.
         clashes = keys[mixed] & ~low
-        clashes = clashes[_starts_anew(clashes)]
+        clashes = clashes[_run_starts(clashes)]
         for start, stop in zip(keys.searchsorted(clashes), keys.searchsorted(clashes | low, "right"), strict=True):
             order = np.lexsort((ours[1][start:stop], ours[0][start:stop]))
             for array in (members, *ours):
                 array[start:stop] = array[start:stop][order]
-        is_new = _starts_anew(ours[0]) | _starts_anew(ours[1])
+        is_new = _run_starts(ours[0]) | _run_starts(ours[1])
         repeats = _in_runs(is_new)
         members, is_new, ours = members[repeats], is_new[repeats], (ours[0][repeats], ours[1][repeats])
     starts = is_new.nonzero()[0]
@@ -154,8 +160,8 @@ def _repeats_among(first: Halves, second: Halves, counts: Counts | None) -> tupl
     return members, members[starts], Digests(ours[0][starts], ours[1][starts], totals)
 
 
-def _starts_anew(keys: Halves, ignored_bits: np.uint64 | None = None) -> NDArray[np.bool_]:
-    """For each key, whether it differs from the one before."""
+def _run_starts(keys: Halves, ignored_bits: np.uint64 | None = None) -> NDArray[np.bool_]:
+    """Returns, for each key, whether it differs from the one before."""
     differs = np.ones(len(keys), np.bool_)
     for start in range(1, len(keys), _BLOCK):
         block = keys[start : start + _BLOCK]
@@ -164,7 +170,7 @@ def _starts_anew(keys: Halves, ignored_bits: np.uint64 | None = None) -> NDArray
 
 
 def _in_runs(is_new: NDArray[np.bool_]) -> Positions:
-    """Those in a run of two or more."""
+    """Returns the positions that belong to a run of two or more equal keys."""
     repeats = ~is_new
     repeats[:-1] |= ~is_new[1:]
     return repeats.nonzero()[0]

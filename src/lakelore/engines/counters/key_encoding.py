@@ -1,4 +1,4 @@
-"""A key's values as integers that can be compared between tables."""
+"""Encodes a key's values as integers that can be compared between tables."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -12,14 +12,18 @@ from lakelore.stats.arrays import to_arrow, to_numpy
 from lakelore.stats.number_counts import Array
 from lakelore.stats.values import is_bytes, is_text
 
-# For each column its lowest value and its range, to pack integers into one; or else the values as they are, or hashed.
+# A tuple gives each column's lowest value and span, by which several integers are packed into one. "plain" keeps the
+# values as they are, and "hashed" hashes them.
 Encoding = tuple[tuple[int, int], ...] | Literal["plain", "hashed"]
 
 _NO_INTEGER = np.iinfo(np.int64).min
 
 
 def key_values(names: Sequence[str], encoding: Encoding, chunk: Chunk) -> pa.ChunkedArray:
-    """Of the rows without a null in the key. A hashed orphan finds a false parent once in 10^10 or less."""
+    """Returns the encoded keys of the rows that have no null in the key.
+
+    With hashing, the chance that an orphan matches a parent by accident is one in 10^10 or less.
+    """
     rows = complete_rows([_plain(chunk[name,]) for name in names])
     return pa.chunked_array([to_arrow(_encoded(rows.combine_chunks(), encoding))] if len(rows) else [], pa.int64())
 
@@ -28,7 +32,7 @@ def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
     kind = column.type
     if pa.types.is_dictionary(kind) or is_text(kind) or is_bytes(kind):
         return column.cast(pa.large_binary())
-    if pa.types.is_floating(kind):  # pandas writes integers with gaps as floats, and the gaps as NaN.
+    if pa.types.is_floating(kind):  # pandas writes integers with nulls as floats, and the nulls as NaN.
         import pyarrow.compute as pc
 
         return pc.if_else(pc.is_nan(column), None, column.cast(pa.float64()))
@@ -43,7 +47,7 @@ def _encoded(rows: pa.Table, encoding: Encoding) -> Array:
         return packed(list(map(_integers, columns)), encoding)
     import polars as pl
 
-    # As text, so that 7 in one table meets "7" in another.
+    # The values are hashed as text, so that 7 in one table matches "7" in another.
     texts = {name: _as_text(column) for name, column in zip(rows.schema.names, columns, strict=True)}
     return pl.DataFrame(pa.table(texts)).hash_rows().to_numpy().view(np.int64)
 

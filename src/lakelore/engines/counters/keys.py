@@ -76,7 +76,10 @@ class KeyCounter:
 
 
 def packed(columns: Sequence[Array], ranges: Sequence[tuple[int, int]]) -> Array:
-    """Rows of two or more integers as one, given each column's lowest value and span. Steps may wrap around."""
+    """Packs each row of two or more integers into one, given each column's lowest value and span.
+
+    Intermediate results may overflow and wrap around.
+    """
     keys, lowest = columns[0], ranges[0][0]
     for values, (low, span) in zip(columns[1:], ranges[1:], strict=True):
         keys = np.multiply(keys, span, dtype=np.int64)
@@ -95,13 +98,13 @@ def key_digests(rows: pa.Table, kinds: Sequence[pa.DataType]) -> tuple["Halves",
 
     from lakelore.engines.counters.digests import digest
 
-    # One layout, so that equal values have equal digests in every batch.
+    # Cast to one Arrow layout, so that equal values have equal digests in every batch.
     frame = pl.DataFrame(rows.cast(pa.schema(zip(rows.schema.names, kinds, strict=True)), safe=False))
     return digest(frame if frame.width > 1 else frame.to_series())
 
 
 def key_sizes(keys: Numbers) -> NumberCounts:
-    """For each number of rows, how many keys have that many."""
+    """Returns, for each number of rows, how many keys have that many."""
     if keys.distinct == keys.total:
         return _singles(keys.total)[0]
     return NumberCounts.merge(keys.each(lambda part: _sizes(part.explicit().counts)))  # type: ignore[arg-type]

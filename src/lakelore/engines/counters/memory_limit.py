@@ -1,10 +1,10 @@
-"""What one counter is allowed."""
+"""The memory limit of one counter."""
 
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-# At its peak, for each entry: to sort and summarize numbers, to merge them, and to find the repeats among digests.
+# Peak bytes per entry when sorting and summarizing numbers, merging them, and finding repeated digests.
 SORTED_BYTES = 40
 MERGED_BYTES = 64
 DIGEST_BYTES = 100
@@ -12,7 +12,7 @@ DIGEST_BYTES = 100
 
 @dataclass(frozen=True)
 class MemoryLimit:
-    """What does not fit in these bytes goes to disk. `check` raises when the work is to stop."""
+    """A counter spills to disk whatever does not fit in `bytes`. `check` raises if the work must stop."""
 
     bytes: int = sys.maxsize
     check: Callable[[], None] = lambda: None

@@ -1,6 +1,6 @@
-"""Counts the values of a column that are numbers at heart."""
+"""Counts the values of a column that is stored as numbers, such as integers, decimals, times and booleans."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -26,7 +26,7 @@ _INT32 = np.iinfo(np.int32)
 class NumberCounter:
     """Integers of narrow range are tallied as they come. Other values are gathered, then sorted once.
 
-    Those that outgrow the memory are sorted in runs, which go to disk.
+    Values that exceed the memory limit are sorted in runs, which spill to disk.
     """
 
     def __init__(self, kind: pa.DataType, expected_rows: int, memory: MemoryLimit = UNBOUNDED) -> None:
@@ -80,7 +80,8 @@ class NumberCounter:
     def _keep(self, run: NumberCounts | None) -> None:
         if not run:
             return
-        earlier, self._counted = [self._counted] if self._counted else [], None
+        earlier = [self._counted] if self._counted else []
+        self._counted = None
         runs = [*earlier, run.compact()]
         if not self._spilled and (
             not earlier or sum(len(part.values) for part in runs) <= self._memory.entries(MERGED_BYTES)
@@ -104,8 +105,8 @@ class NumberCounter:
             start, stop = low, high
         if stop - start > min(_DENSE_RANGE, self._expected_rows) or values.dtype == np.uint64:
             # Half the width takes half the memory, and sorts in less than half the time.
-            narrow = values.itemsize > 4 and _INT32.min <= low and high <= _INT32.max and values.dtype != np.uint64
-            self._gather(values, np.dtype(np.int32) if narrow else values.dtype)
+            is_narrow = values.itemsize > 4 and _INT32.min <= low and high <= _INT32.max and values.dtype != np.uint64
+            self._gather(values, np.dtype(np.int32) if is_narrow else values.dtype)
             return
         self._cover(start, stop)
         if low == high:
@@ -120,14 +121,14 @@ class NumberCounter:
                 wider[self._tally_start - start :][: len(self._tally)] = self._tally
             self._tally, self._tally_start = wider, start
 
-    def _gather(self, values: Array, dtype: np.dtype[Any]) -> None:
+    def _gather(self, values: Array, dtype: np.dtype[np.generic]) -> None:
         if self._pending_rows + len(values) > len(self._pending):
             self._keep(self._sort_pending())
             self._pending = np.empty(max(len(values), self._next_run_rows()), dtype)
         elif dtype.itemsize > self._pending.itemsize:
             narrow, self._pending = self._pending, np.empty(len(self._pending), dtype)
             self._pending[: self._pending_rows] = narrow[: self._pending_rows]
-        with np.errstate(invalid="ignore"):  # Widening a signalling NaN.
+        with np.errstate(invalid="ignore"):  # Widening a signalling NaN would warn.
             self._pending[self._pending_rows :][: len(values)] = values
         self._pending_rows += len(values)
 
@@ -137,7 +138,7 @@ class NumberCounter:
             counted, self._counted = self._counted, None
             self._spill(counted)
             held = 0
-        # As many rows as there are distinct values keeps the merges few. Untouched memory costs nothing.
+        # A run with as many rows as there are distinct values keeps merges rare. Untouched memory costs nothing.
         return min(max(_PENDING_ROWS, held), max(self._expected_rows, held), self._memory.entries(SORTED_BYTES))
 
     def _sort_pending(self) -> NumberCounts | None:
@@ -170,7 +171,7 @@ class NumberCounter:
 
 
 def _sort_if_in_long_runs(values: Array) -> bool:
-    """As ids and times are."""
+    """Sorts in place and returns True if the values lie in long ascending runs, as ids and times often do."""
     if len(values) <= _LONG_RUN or values.dtype.kind == "f":
         return False
     if np.count_nonzero(values[1:_LONG_RUN] < values[: _LONG_RUN - 1]) > _LONG_RUN // 8:
@@ -184,7 +185,10 @@ def _sort_if_in_long_runs(values: Array) -> bool:
 
 
 def _tallied_in_bytes(values: Array) -> NumberCounts | None:
-    """Counters of one byte stay in the cache over a wider range. None where they do not suit, or one has run over."""
+    """Counts with one-byte counters, which stay in the processor's cache over a wider range.
+
+    Returns None if the values do not suit them, or if a counter overflowed.
+    """
     if values.dtype != np.int32 or len(values) < _MANY_ROWS:
         return None
     low, high = int(values.min()), int(values.max())

@@ -12,14 +12,17 @@ from lakelore.stats.zones import wall_clock_offsets
 
 
 def order_of(pair: pa.Table, timezone: str) -> tuple[int, int, int]:
-    """Returns the rows in which the second column is after the first, equal to it, and before it. None is null."""
+    """Counts the rows in which the second column is after the first, equal to it, and before it.
+
+    The columns must not hold nulls.
+    """
     after = equal = 0
     for first, second in (batch.columns for batch in pair.to_batches()):
         if first.type == second.type:
             a, b = to_numpy(first), to_numpy(second)
             after, equal = after + _count(b > a), equal + _count(b == a)
             continue
-        # As in Spark, beside a zoned timestamp the other is a time on the clocks of the session's zone.
+        # As in Spark, a value without a zone is local time in the session's zone if the other column has a zone.
         zone = timezone if any(getattr(kind, "tz", None) for kind in pair.schema.types) else "UTC"
         (a, a_nanos), (b, b_nanos) = _instants(first, zone), _instants(second, zone)
         after += _count((b > a) | ((b == a) & (b_nanos > a_nanos)))
@@ -32,7 +35,7 @@ def _count(flags: Array) -> int:
 
 
 def _instants(values: pa.Array, zone: str) -> tuple[Array, Array]:
-    """Seconds since 1970 and nanoseconds apart, since no one unit holds every date and every fraction."""
+    """Returns seconds since 1970 and nanoseconds separately: no single unit holds every date and every fraction."""
     stored = to_numpy(values).astype(np.int64, copy=False)
     if pa.types.is_date(values.type):
         seconds, nanos = stored * SECONDS_PER_DAY, np.zeros_like(stored)

@@ -1,12 +1,12 @@
-"""Arrays that do not fit in memory, in a temporary file."""
+"""Spills arrays that do not fit in memory to a temporary file."""
 
+import os
 import tempfile
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from threading import Lock
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from lakelore.stats.number_counts import Array
 
 
 class SpillFile:
-    """It has no name, so that no one else can open it, and it is gone however the process ends."""
+    """A temporary file without a name: no one else can open it, and it disappears however the process ends."""
 
     def __init__(self) -> None:
         with _explained():
@@ -25,7 +25,7 @@ class SpillFile:
 
     def put(self, array: Array) -> "Spilled":
         with self._lock, _explained():
-            offset = self._file.seek(0, 2)
+            offset = self._file.seek(0, os.SEEK_END)
             self._file.write(np.ascontiguousarray(array).view(np.uint8).data)
             self._file.flush()
         return Spilled(self, offset, array.dtype, len(array))
@@ -41,7 +41,7 @@ class SpillFile:
 class Spilled:
     file: SpillFile
     offset: int
-    dtype: np.dtype[Any]
+    dtype: np.dtype[np.generic]
     size: int
 
     def read(self, start: int = 0, stop: int | None = None) -> Array:

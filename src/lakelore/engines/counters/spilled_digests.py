@@ -13,15 +13,15 @@ from lakelore.stats.number_counts import Array, Counts
 
 _BUCKETS = 256
 _BLOCK_ROWS = 1 << 18
-# Sorted within the processor's cache, so many digests are counted faster than more would be.
+# This many digests can be sorted within the processor's cache, so larger groups would be slower.
 _GROUP_ROWS = 1 << 21
 
 
 class Tallied(NamedTuple):
     singles: int
-    """How many digests stand in one row only."""
+    """The number of digests that occur in one row only."""
     repeated: Callable[[], Iterator[Digests]]
-    """The others with their counts, in one part or more."""
+    """Yields the other digests with their counts, in one part or more."""
 
 
 class _Block(NamedTuple):
@@ -32,8 +32,8 @@ class _Block(NamedTuple):
 class BoundedTally:
     def __init__(self, expected_rows: int, memory: MemoryLimit, depth: int = 0) -> None:
         self._memory, self._depth = memory, depth
-        self._most = memory.entries(DIGEST_BYTES)
-        self._tally: DigestTally | None = DigestTally(min(expected_rows, self._most // 2 + 1))
+        self._max_entries = memory.entries(DIGEST_BYTES)
+        self._tally: DigestTally | None = DigestTally(min(expected_rows, self._max_entries // 2 + 1))
         self._file: SpillFile | None = None
         self._blocks: list[_Block] = []
 
@@ -43,7 +43,7 @@ class BoundedTally:
             return
         self._tally.add(first, second, counts)
         # Once all eight bytes of a half have been used for buckets, the digests that are left are nearly all the same.
-        if self._tally.entries > self._most and self._depth < 8:
+        if self._tally.entries > self._max_entries and self._depth < 8:
             held, self._tally = self._tally.held(), None
             self._spill(*held)
 
@@ -53,7 +53,7 @@ class BoundedTally:
             return Tallied(singles, lambda: iter([repeated]))
         singles, file, kept = 0, SpillFile(), []
         rows = sum((block.bounds.astype(np.int64) for block in self._blocks), np.zeros(_BUCKETS + 1, np.int64))
-        groups = rows[:-1] // max(1, min(self._most // 4, _GROUP_ROWS))
+        groups = rows[:-1] // max(1, min(self._max_entries // 4, _GROUP_ROWS))
         for start, stop in pairwise([0, *(np.diff(groups).nonzero()[0] + 1), _BUCKETS]):
             self._memory.check()
             tally = BoundedTally(int(rows[stop] - rows[start]), self._memory, self._depth + 1)

@@ -1,11 +1,13 @@
 """Sorted runs of value counts on disk, merged one range of values at a time."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TypeVar
 
 from lakelore.engines.counters.spill import SpillFile
 from lakelore.stats.number_counts import NumberCounts
-from lakelore.stats.split_numbers import Outline, SplitNumbers, SplitPoint, cuts_between, split_points
+from lakelore.stats.split_numbers import PartStats, SplitNumbers, SplitPoint, cuts_between, split_points
+
+T = TypeVar("T")
 
 _SPLIT_POINTS = 256
 # Larger ranges merge no faster.
@@ -32,18 +34,18 @@ class SpilledRuns:
         self._runs.append(_Stored(run, self._file))
 
     def merge(self, entries: int, check: Callable[[], None]) -> SplitNumbers:
-        """Holds about so many entries at a time. `check` raises when the work is to stop."""
+        """Merges the runs, with about `entries` entries in memory at a time. `check` raises if the work must stop."""
         cuts, file = cuts_between(self._points, min(entries, _MOST_ENTRIES)), SpillFile()
         bounded = [(run, run.read().bounds_at(cuts)) for run in self._runs]
-        outlines, parts = {}, {}
+        part_stats, parts = {}, {}
         for at in range(len(cuts) + 1):
             check()
             slices = (run.read(*bounds[at : at + 2]) for run, bounds in bounded if bounds[at] < bounds[at + 1])
             if compact := [piece.compact() for piece in slices]:
                 part = NumberCounts.merge(compact)
-                outlines[at], parts[at] = Outline.of(part), _Stored(part, file)
+                part_stats[at], parts[at] = PartStats.of(part), _Stored(part, file)
 
-        def ask(questions: Mapping[int, Callable[[NumberCounts], Any]]) -> dict[int, Any]:
+        def ask(questions: Mapping[int, Callable[[NumberCounts], T]]) -> dict[int, T]:
             return {at: question(parts[at].read()) for at, question in questions.items()}
 
-        return SplitNumbers(outlines, ask)
+        return SplitNumbers(part_stats, ask)

@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 
 _LISTED_VALUES = 1 << 19
 _LISTED_BYTES = 32 << 20
-# Below this many rows a column is listed even when all its values differ.
+# Below this many rows, a column's values are kept even when they all differ.
 _FEW_ROWS = 1 << 16
-_GLANCE_ROWS = 1 << 12
-# From so many on, a hash table of the values outgrows the processor's cache.
+_PROBE_ROWS = 1 << 12
+# Above this many values, a hash table of them outgrows the processor's cache.
 _MANY_VALUES = 1 << 19
 
 Reread = Callable[[], Iterator[pa.ChunkedArray]]
@@ -34,11 +34,9 @@ class TextCounter:
         self, is_text: bool, expected_rows: int, reread: Reread | None, memory: MemoryLimit = UNBOUNDED
     ) -> None:
         self._is_text, self._reread, self._memory = is_text, reread, memory
-        # Twice as many are held before a merge, which needs a hash table and a copy.
-        self._most_values, self._most_bytes = (
-            min(_LISTED_VALUES, memory.entries(256)),
-            min(_LISTED_BYTES, memory.entries(8)),
-        )
+        # Up to twice these limits is held before a merge, which also needs a hash table and a copy.
+        self._max_values = min(_LISTED_VALUES, memory.entries(256))
+        self._max_bytes = min(_LISTED_BYTES, memory.entries(8))
         self._expected_rows = expected_rows
         self._may_be_unique = reread is not None and expected_rows > _FEW_ROWS
         self._values: list[pa.Array] = []
@@ -55,9 +53,9 @@ class TextCounter:
             column = as_bytes(column).drop_null()
         if not len(column):
             return
-        if self._may_be_unique and len(column) >= _GLANCE_ROWS:
+        if self._may_be_unique and len(column) >= _PROBE_ROWS:
             self._may_be_unique = False
-            if len(column.slice(0, _GLANCE_ROWS).unique()) > 0.95 * _GLANCE_ROWS:
+            if len(column.slice(0, _PROBE_ROWS).unique()) > 0.95 * _PROBE_ROWS:
                 self._switch_to_digests()
         if self._digests:
             self._digests.add(column, None)
@@ -92,13 +90,13 @@ class TextCounter:
         self._counts.append(counts)
         self._held_values += len(values)
         self._held_bytes += values.get_total_buffer_size()
-        if self._reread and (self._held_values > 2 * self._most_values or self._held_bytes > 2 * self._most_bytes):
+        if self._reread and (self._held_values > 2 * self._max_values or self._held_bytes > 2 * self._max_bytes):
             self._merge()
-            if self._held_values > self._most_values or self._held_bytes > self._most_bytes:
+            if self._held_values > self._max_values or self._held_bytes > self._max_bytes:
                 self._switch_to_digests()
 
     def _merge(self) -> None:
-        if self._held_values > _MANY_VALUES and self._values[1:]:
+        if self._held_values > _MANY_VALUES and len(self._values) > 1:
             from lakelore.engines.counters.digests import added_up_by_digest
 
             values, totals = added_up_by_digest(self._values, self._counts)

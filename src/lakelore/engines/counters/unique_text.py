@@ -1,4 +1,4 @@
-"""Counts nearly unique text by its digests, and reads the column again to learn what a value is."""
+"""Counts nearly unique text by its digests, and reads the column again to find the value behind a digest."""
 
 from collections.abc import Callable, Iterator
 
@@ -11,7 +11,7 @@ from lakelore.engines.counters.digests import Digests, as_series
 from lakelore.engines.counters.memory_limit import DIGEST_BYTES, MemoryLimit
 from lakelore.engines.counters.spilled_digests import BoundedTally, Tallied
 from lakelore.stats.number_counts import Counts, most_frequent
-from lakelore.stats.text_counts import SAMPLE_ROWS, Lengths, Sample, Test, TextCounts, ranked, spread
+from lakelore.stats.text_counts import SAMPLE_ROWS, Lengths, Predicate, Sample, TextCounts, ranked, spread
 from lakelore.stats.values import is_text
 
 Reread = Callable[[], Iterator[pa.Array]]
@@ -28,7 +28,7 @@ class DigestCounter:
         self._samples: list[tuple[list[bytes], int]] = []
 
     def add(self, values: pa.Array | pa.ChunkedArray, counts: Counts | None) -> None:
-        """`values` has no null and is not empty."""
+        """`values` must not be empty or hold a null."""
         if self._is_text and not is_text(values.type):
             values = values.cast(pa.large_string(), safe=False)
         typed = as_series(values)
@@ -68,8 +68,8 @@ class _DigestedText(TextCounts):
             self.highest_count = int(part.counts.max(initial=self.highest_count))
         self._repeated, self._reread, self._memory = tallied.repeated, reread, memory
 
-    def rows_where(self, test: Test) -> int:
-        return sum(int(test(values).sum()) for values in self._reread())
+    def rows_where(self, predicate: Predicate) -> int:
+        return sum(int(predicate(values).sum()) for values in self._reread())
 
     def _look_up(self, limit: int, least_count: int) -> list[tuple[bytes, int]]:
         highest = np.sort(np.concatenate([part.counts[most_frequent(part.counts, limit)] for part in self._repeated()]))
@@ -77,7 +77,7 @@ class _DigestedText(TextCounts):
         best: list[tuple[bytes, int]] = []
         wanted: list[Digests] = []
         for part in self._repeated():
-            # When very many are equally frequent, the column is read once for each roomful of them.
+            # When very many values are equally frequent, the column is reread for each group that fits in memory.
             if cutoff > 1 and sum(len(held.counts) for held in wanted) > self._memory.entries(2 * DIGEST_BYTES):
                 best, wanted = best + self._find(Digests.join(wanted), limit, False), []
             wanted.append(part.take(part.counts >= cutoff))

@@ -1,1 +1,1 @@
-"""The same counting, shared among the executors of a Spark cluster."""
+"""The engine that distributes the counting over the executors of a Spark cluster."""

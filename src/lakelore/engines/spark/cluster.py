@@ -1,6 +1,6 @@
-"""The few kinds of Spark job that lakelore runs. They use only dataframes, so Spark Connect serves too.
+"""The few kinds of Spark job that lakelore runs. They use only dataframes, so they also work with Spark Connect.
 
-Every task is a function of its input alone, so one that Spark tries again counts nothing twice.
+Every task depends only on its input, so nothing is counted twice when Spark retries one.
 """
 
 import re
@@ -10,7 +10,7 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import groupby
 from threading import Lock
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import pyarrow as pa
 
@@ -25,9 +25,12 @@ from lakelore.storage.secrets import scrub
 from lakelore.storage.vended_credentials import VendedCredentials
 from lakelore.version import __version__
 
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
 T = TypeVar("T")
-Frame = Any
-"""A dataframe of records."""
+Frame: TypeAlias = "DataFrame"
+"""A Spark dataframe of packed `ShuffleRecord`s."""
 Batches = Iterator[pa.RecordBatch]
 
 _CALLS_PER_TASK = 4
@@ -39,12 +42,12 @@ class Cluster:
         self._session = session
         self._tag = f"lakelore-{uuid.uuid4().hex}"
         self._cancelled = False
-        self._calls: list[tuple[object, Future[Any]]] = []
+        self._calls: list[tuple[Call[object], Future[Any]]] = []
         self._lock = Lock()
         self._callers = ThreadPoolExecutor(_JOBS_OF_CALLS, thread_name_prefix="lakelore-spark")
 
     def check(self) -> None:
-        """Raises `InputError` unless the executors can do our work."""
+        """Raises `InputError` unless the executors can run this version of lakelore."""
         try:
             version = self.call(_own_version)
         except errors.TableError as error:
@@ -68,18 +71,18 @@ class Cluster:
         files: Sequence[DataFile] | None,
         work: Callable[[int, Batches], Iterable[ShuffleRecord]],
     ) -> Frame:
-        """What `work` makes of each split of the table's rows, given the split's number."""
+        """Returns the records that `work` yields for each split of the table, given the split's number and rows."""
         with _explained():
             if isinstance(table, PortableTable):
                 splits = portable_splits(table, files)
-                return self._spread(splits, len(splits), lambda number, scan: work(number, scan(columns)))
+                return self._distribute(splits, len(splits), lambda number, scan: work(number, scan(columns)))
             if files is not None or not isinstance(table, SparkRows):  # A sample, or rows in memory.
-                return self._spread(
+                return self._distribute(
                     [list(table.scan(columns, files))], 1, lambda number, batches: work(number, iter(batches))
                 )
             frame, conform = table.select(columns)
 
-            def each_partition(batches: Batches) -> Batches:
+            def each_partition(batches: Iterable[pa.RecordBatch]) -> Batches:
                 from pyspark import TaskContext
 
                 return packed(work(TaskContext.get().partitionId(), map(conform, batches)))  # type: ignore[union-attr]
@@ -87,12 +90,14 @@ class Cluster:
             return frame.mapInArrow(each_partition, SCHEMA)
 
     def mapped(self, frame: Frame, work: Callable[[ShuffleRecord], Iterable[ShuffleRecord]]) -> Frame:
-        return frame.mapInArrow(lambda batches: packed(out for got in unpacked(batches) for out in work(got)), SCHEMA)
+        return frame.mapInArrow(
+            lambda batches: packed(out for record in unpacked(batches) for out in work(record)), SCHEMA
+        )
 
     def grouped(self, frame: Frame, tasks: int, work: Callable[[int, int, Iterator[Any]], object]) -> Frame:
-        """For each slot and part, what `work` makes of them and the contents of their records."""
+        """Returns one record for each slot and part: the result of `work` on the contents of that group's records."""
 
-        def each_group(batches: Batches) -> Batches:
+        def each_group(batches: Iterable[pa.RecordBatch]) -> Batches:
             for (slot, part), records in groupby(unpacked(batches), lambda record: record[:2]):
                 yield from packed(
                     [ShuffleRecord(slot, part, 0, work(slot, part, (record.content for record in records)))]
@@ -103,7 +108,7 @@ class Cluster:
 
     @contextmanager
     def kept(self, frame: Frame) -> Iterator[Frame]:
-        """On the executors' disks, once it has been computed."""
+        """Persists the dataframe on the executors' disks until the block ends."""
         from pyspark import StorageLevel
 
         with _explained():
@@ -129,19 +134,20 @@ class Cluster:
         with suppress(Exception):  # Before Spark 4, only Connect sessions have tags.
             self._session.interruptTag(self._tag)
 
-    def _spread(
-        self, items: Sequence[object], tasks: int, work: Callable[[int, Any], Iterable[ShuffleRecord]]
-    ) -> Frame:
-        """Rows show in plans and are written to disk, so credentials travel inside the function instead."""
+    def _distribute(self, items: Sequence[T], tasks: int, work: Callable[[int, T], Iterable[ShuffleRecord]]) -> Frame:
+        """Runs `work` on each item, spread over `tasks` tasks.
+
+        Rows appear in query plans and are written to disk, so credentials travel inside the function instead.
+        """
         credentials = VendedCredentials()
         rows = [(number, credentials.dumps(item)) for number, item in enumerate(items)]
 
-        def each_item(batches: Batches) -> Batches:
+        def each_item(batches: Iterable[pa.RecordBatch]) -> Batches:
             for row in (row for batch in batches for row in batch.to_pylist()):
                 yield from packed(work(row["number"], credentials.loads(row["item"])))
 
-        # From one partition, Spark deals the rows out evenly.
-        frame = self._session.createDataFrame(rows, "number long, item binary").coalesce(1)
+        # Spark distributes rows evenly only if they start in one partition.
+        frame: Frame = self._session.createDataFrame(rows, "number long, item binary").coalesce(1)
         return frame.repartition(max(1, tasks)).mapInArrow(each_item, SCHEMA)
 
     def _run_calls(self) -> None:
@@ -151,7 +157,7 @@ class Cluster:
             return
         try:
             with _explained():
-                frame = self._spread([call for call, _ in calls], ceil_div(len(calls), _CALLS_PER_TASK), _answered)
+                frame = self._distribute([call for call, _ in calls], ceil_div(len(calls), _CALLS_PER_TASK), _run_call)
             for record in self.collect(frame):
                 calls[record.slot][1].set_result(record.content)
         except BaseException as error:
@@ -170,7 +176,7 @@ class Cluster:
                 self._session.removeTag(self._tag)
 
 
-def _answered(number: int, call: Call[object]) -> list[ShuffleRecord]:
+def _run_call(number: int, call: Call[object]) -> list[ShuffleRecord]:
     return [ShuffleRecord(number, 0, 0, call.run())]
 
 
@@ -180,7 +186,7 @@ def _own_version() -> str:
 
 @contextmanager
 def _explained() -> Iterator[None]:
-    """What went wrong on an executor, without the stacks around it."""
+    """Re-raises a Spark error as a lakelore error that gives the cause without the stack traces."""
     try:
         yield
     except Exception as error:

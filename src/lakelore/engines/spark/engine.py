@@ -29,7 +29,7 @@ class SparkEngine:
         cancellation.on_cancel(self._cluster.cancel)
 
     def executors(self) -> Workers:
-        """Raises `InputError` unless they have this version of lakelore."""
+        """Returns the executors as workers. Raises `InputError` unless they have this version of lakelore."""
         if not self._is_checked:
             self._cluster.check()
             self._is_checked = True
@@ -59,7 +59,7 @@ class SparkEngine:
 
 
 def _rows_of(key: JoinKey) -> Table:
-    table = copy(key.table)  # The snapshot that it reads goes when the copy does.
+    table = copy(key.table)  # The snapshot that the copy reads is freed with it.
     return sampled(table, key.sample_rows)[0] if key.sample_rows else table
 
 

@@ -8,9 +8,8 @@ import pyarrow as pa
 
 from lakelore.engines.analysis_measures import Cadence, KeyGrain, Order
 from lakelore.engines.engine import Counted, Measures
-from lakelore.sources.catalogs.spark import Row
 from lakelore.sources.spark_rows import quoted
-from lakelore.sources.table import SessionTable, count_rows
+from lakelore.sources.table import Row, SessionTable, count_rows
 from lakelore.stats.analysis_counts import KeyCounts, OrderCounts, TimeCounts
 from lakelore.stats.number_counts import NumberCounts
 
@@ -73,7 +72,10 @@ def _time_counts(table: SessionTable, cadence: Cadence) -> TimeCounts:
 
 
 def _wall_clock(field: pa.Field, zone: str, own_zone: str) -> str:
-    """A column on the clocks of `zone`, whatever the session's is. One without a zone is taken to be in `own_zone`."""
+    """Returns SQL for a column's local time in `zone`, whatever the session's zone is.
+
+    A column without a zone is taken to be in `own_zone`.
+    """
     if getattr(field.type, "tz", None):
         return _from_micros(f"unix_micros({quoted(field.name)})", zone)
     plain = f"CAST({quoted(field.name)} AS TIMESTAMP_NTZ)"

@@ -3,12 +3,15 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from typing import Any
+from typing import TYPE_CHECKING
 
 from lakelore.errors import InputError
 from lakelore.extras import needs_extra
 from lakelore.sources.table import SparkSession
 from lakelore.storage.secrets import scrub
+
+if TYPE_CHECKING:
+    from pyspark.sql.connect.client import SparkConnectClient
 
 
 def chosen_session(engine: str | None, master: str | None, remote: str | None) -> AbstractContextManager[SparkSession]:
@@ -22,7 +25,10 @@ def chosen_session(engine: str | None, master: str | None, remote: str | None) -
 
 @contextmanager
 def own_session(master: str | None = None, remote: str | None = None) -> Iterator[SparkSession]:
-    """Beyond these two, Spark's own settings hold. The session is stopped unless it was running before."""
+    """Yields a session, and stops it afterwards unless it was already running.
+
+    Apart from `master` and `remote`, Spark's own settings apply.
+    """
     warnings.filterwarnings("ignore", module="pyspark")
     with needs_extra("spark", "The Spark engine"):
         from pyspark import sql
@@ -38,12 +44,12 @@ def own_session(master: str | None = None, remote: str | None = None) -> Iterato
         else:
             builder = sql.SparkSession.builder.appName("lakelore").config("spark.ui.showConsoleProgress", "false")
             session = (builder.master(master) if master else builder).getOrCreate()
-            with suppress(Exception):  # Spark's settings may have led to a Connect server, whose log is its own.
+            with suppress(Exception):  # Spark's settings may select a Connect server, which keeps its own log.
                 session.sparkContext.setLogLevel("OFF")
     except Exception as error:  # Py4J, gRPC and Spark's own errors share no base.
         text = error.details() if hasattr(error, "details") else str(error)
         lines = [line.strip(": ") for line in text.strip().splitlines()] or [type(error).__name__]
-        cause = lines[1] if lines[0].startswith("An error occurred") and lines[1:] else lines[0]
+        cause = lines[1] if lines[0].startswith("An error occurred") and len(lines) > 1 else lines[0]
         raise InputError(scrub(f"Cannot start a Spark session: {cause[:300]}")) from None
     try:
         yield session
@@ -52,7 +58,7 @@ def own_session(master: str | None = None, remote: str | None = None) -> Iterato
 
 
 @contextmanager
-def _few_retries(client: Any) -> Iterator[None]:
+def _few_retries(client: "SparkConnectClient") -> Iterator[None]:
     from pyspark.sql.connect.client.retries import DefaultPolicy
 
     usual = client.get_retry_policies()

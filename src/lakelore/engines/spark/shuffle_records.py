@@ -1,4 +1,4 @@
-"""Python objects as the rows of a Spark dataframe, so that Spark can keep and shuffle them."""
+"""Packs Python objects into the rows of a Spark dataframe, so that Spark can persist and shuffle them."""
 
 import pickle
 from collections.abc import Iterable, Iterator
@@ -36,7 +36,7 @@ def packed(records: Iterable[ShuffleRecord]) -> Iterator[pa.RecordBatch]:
 
 
 def unpacked(batches: Iterable[pa.RecordBatch]) -> Iterator[ShuffleRecord]:
-    """The pieces of each must stand together, in order."""
+    """Yields the records. The rows of each record must be adjacent and in order."""
     address: list[int] = []
     pieces: list[bytes] = []
     for batch in filter(len, batches):

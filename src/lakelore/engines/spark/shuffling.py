@@ -1,4 +1,4 @@
-"""Counts values on a cluster. They stay there: the driver gets summaries, and answers to its questions."""
+"""Counts values on a cluster. The counts stay there: the driver gets only summaries and the results of lookups."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,13 +16,13 @@ from lakelore.model.keys import Overlap
 from lakelore.sources.table import DataFile, Table
 from lakelore.stats.number_counts import NumberCounts
 from lakelore.stats.overlap import match, overlap_from
-from lakelore.stats.split_numbers import Outline, SplitNumbers
-from lakelore.stats.split_text import SplitText, TextOutline
+from lakelore.stats.split_numbers import PartStats, SplitNumbers
+from lakelore.stats.split_text import SplitText, TextPartStats
 from lakelore.stats.text_counts import ListedText
-from lakelore.stats.value_counts import ValueCounts, Values
+from lakelore.stats.value_counts import Mergeable, ValueCounts, Values
 from lakelore.stats.values import is_bytes, is_text
 
-# What one task merges at a time.
+# The number of entries that one task merges at a time.
 PART_ENTRIES = 1 << 21
 
 _MOST_PLANNING_TASKS = 2
@@ -30,7 +30,10 @@ _COLUMNS_AT_ONCE = 4
 
 
 def count(cluster: Cluster, table: Table, measures: Measures, files: Sequence[DataFile] | None) -> Counted:
-    """Counts that fit in one task are summarized there. Others are split by value, and summarized here."""
+    """Summarizes counts that fit in one task on an executor.
+
+    Larger ones are split by value, and summarized on the driver.
+    """
     with cluster.kept(_runs(cluster, table, measures, files)) as runs:
         plans = _plans(cluster, runs, measures)
 
@@ -42,15 +45,17 @@ def count(cluster: Cluster, table: Table, measures: Measures, files: Sequence[Da
             if not whole:
                 return {}
             tasks = min(len(whole), 1 + 4 * sum(plans[slot].entries for slot in whole) // PART_ENTRIES)
-            frame = cluster.grouped(_of(runs, whole), tasks, lambda slot, _, got: summary(slot, merged(got)[0]))
+            frame = cluster.grouped(
+                _runs_in_slots(runs, whole), tasks, lambda slot, _, contents: summary(slot, merged(contents)[0])
+            )
             return {record.slot: record.content for record in cluster.collect(frame)}
 
         def of_split_measure(slot: int) -> dict[int, object]:
-            with cluster.kept(_parts(cluster, runs, slot, plans[slot], lambda got: merged(got)[0])) as parts:
+            with cluster.kept(_parts(cluster, runs, slot, plans[slot], lambda contents: merged(contents)[0])) as parts:
                 ask = partial(_ask, cluster, parts)
-                outlines = ask(dict.fromkeys(range(len(plans[slot].cuts) + 1), _outline))
+                part_stats = ask(dict.fromkeys(range(len(plans[slot].cuts) + 1), _part_stats))
                 split = SplitText if is_text(kind := measures[slot].type) or is_bytes(kind) else SplitNumbers
-                return {slot: summary(slot, split(outlines, ask))}
+                return {slot: summary(slot, split(part_stats, ask))}
 
         found = {slot: summary(slot, None) for slot, plan in enumerate(plans) if not plan.entries}
         with ThreadPoolExecutor(_COLUMNS_AT_ONCE) as pool:
@@ -65,7 +70,7 @@ def overlap(cluster: Cluster, child: tuple[Table, EncodedKey], parent: tuple[Tab
     ours, theirs = (_runs(cluster, table, [key], None, side) for side, (table, key) in enumerate((child, parent)))
     with cluster.kept(ours.union(theirs)) as runs:
         (plan,) = _plans(cluster, runs, [child[1]])
-        matches = cluster.collect(_parts(cluster, runs, 0, plan, lambda got: match(*merged(got, 2))))  # type: ignore[arg-type]
+        matches = cluster.collect(_parts(cluster, runs, 0, plan, lambda contents: match(*merged(contents, 2))))  # type: ignore[arg-type]
     return overlap_from([record.content for record in sorted(matches, key=lambda record: record.part)])
 
 
@@ -75,21 +80,29 @@ def _runs(cluster: Cluster, table: Table, measures: Measures, files: Sequence[Da
 
 def _plans(cluster: Cluster, runs: Frame, measures: Measures) -> list[RunStats]:
     entries, tasks = PART_ENTRIES, min(len(measures), _MOST_PLANNING_TASKS)
-    frame = cluster.grouped(runs.where(runs["part"] == STATS), tasks, lambda _, __, got: planned(got, entries))
+    frame = cluster.grouped(
+        runs.where(runs["part"] == STATS), tasks, lambda _, __, contents: planned(contents, entries)
+    )
     found = {record.slot: record.content for record in cluster.collect(frame)}
     return [found.get(slot) or RunStats(ValueCounts(measure.type, 0, 0)) for slot, measure in enumerate(measures)]
 
 
-def _of(runs: Frame, slots: list[int]) -> Frame:
+def _runs_in_slots(runs: Frame, slots: list[int]) -> Frame:
     return runs.where(runs["slot"].isin(slots) & (runs["part"] != STATS))
 
 
-def _parts(cluster: Cluster, runs: Frame, slot: int, plan: RunStats, work: Callable[[Iterator[Any]], object]) -> Frame:
-    pieces = cluster.mapped(_of(runs, [slot]), partial(cut, plan.cuts)) if plan.cuts else _of(runs, [slot])
-    return cluster.grouped(pieces, len(plan.cuts) + 1, lambda _, __, got: work(got))
+def _parts(
+    cluster: Cluster, runs: Frame, slot: int, plan: RunStats, work: Callable[[Iterator[tuple[int, Mergeable]]], object]
+) -> Frame:
+    pieces = (
+        cluster.mapped(_runs_in_slots(runs, [slot]), partial(cut, plan.cuts))
+        if plan.cuts
+        else _runs_in_slots(runs, [slot])
+    )
+    return cluster.grouped(pieces, len(plan.cuts) + 1, lambda _, __, contents: work(contents))
 
 
-def _ask(cluster: Cluster, parts: Frame, questions: Mapping[int, Callable[[Any], Any]]) -> dict[int, Any]:
+def _ask(cluster: Cluster, parts: Frame, questions: Mapping[int, Callable[[Any], object]]) -> dict[int, Any]:
     def answered(record: ShuffleRecord) -> list[ShuffleRecord]:
         return [record._replace(content=questions[record.part](record.content))]
 
@@ -99,5 +112,5 @@ def _ask(cluster: Cluster, parts: Frame, questions: Mapping[int, Callable[[Any],
     return {record.part: record.content for record in cluster.collect(cluster.mapped(asked, answered))}
 
 
-def _outline(part: NumberCounts | ListedText) -> Outline | TextOutline:
-    return Outline.of(part) if isinstance(part, NumberCounts) else TextOutline.of(part)
+def _part_stats(part: NumberCounts | ListedText) -> PartStats | TextPartStats:
+    return PartStats.of(part) if isinstance(part, NumberCounts) else TextPartStats.of(part)

@@ -18,7 +18,7 @@ from lakelore.stats.text_counts import ListedText
 from lakelore.stats.value_counts import Mergeable, ValueCounts, merge_values
 
 STATS = -1
-"""The part under which `RunStats` travel. Runs travel under 0 until they are cut."""
+"""The part number of records that hold `RunStats`. Runs have the part number 0 until they are cut."""
 
 _RUN_BYTES = 128 << 20
 _LEAST_RUN_ROWS = 1 << 16
@@ -36,7 +36,7 @@ class RunStats:
     entries: int = 0
     points: list[SplitPoint] = field(default_factory=list)
     cuts: Sequence[Number] = ()
-    """Where its parts begin. Text is shared out by hash, so only their number matters."""
+    """The values at which the parts begin. Text is partitioned by hash, so for text only the number of cuts matters."""
 
 
 def count_split(
@@ -72,7 +72,7 @@ def _stats_of(counts: ValueCounts, serial: int) -> RunStats:
 
 
 def planned(runs: Iterable[RunStats], part_entries: int) -> RunStats:
-    """Adds up the runs' statistics, and chooses the cuts that give parts of about so many entries."""
+    """Adds up the runs' statistics, and chooses the cuts that give parts of about `part_entries` entries."""
     runs = list(runs)
     entries, points = sum(run.entries for run in runs), [point for run in runs for point in run.points]
     cuts = cuts_between(points, part_entries) if points else range(max(0, entries - 1) // part_entries)
@@ -83,7 +83,7 @@ def cut(cuts: Sequence[Number], record: ShuffleRecord) -> Iterator[ShuffleRecord
     side, run = record.content
     pieces: Iterable[Mergeable | None]
     if isinstance(run, NumberCounts):
-        pieces = (piece and piece.compact() for piece in run.cut(cuts))
+        pieces = (piece.compact() if piece else None for piece in run.cut(cuts))
     else:
         from lakelore.engines.counters.digests import as_series
 
@@ -96,7 +96,7 @@ def cut(cuts: Sequence[Number], record: ShuffleRecord) -> Iterator[ShuffleRecord
 
 
 def merged(contents: Iterable[tuple[int, Mergeable]], sides: int = 1) -> list[Mergeable | None]:
-    """Returns the runs of each side of a join as one."""
+    """Merges the runs into one for each side of a join."""
     runs: list[list[Mergeable]] = [[] for _ in range(sides)]
     for side, run in contents:
         runs[side].append(run)

@@ -19,8 +19,8 @@ from lakelore.storage.locator import Locator
 from lakelore.storage.options import Credentials
 
 _FABRIC_SCOPE = "https://api.fabric.microsoft.com/.default"
-# obstore asks again five minutes before credentials expire, so a token of unknown life is renewed every minute.
-_UNKNOWN_LIFE = timedelta(minutes=6)
+# obstore asks again five minutes before credentials expire, so a token without an expiry is renewed every minute.
+_DEFAULT_TOKEN_LIFETIME = timedelta(minutes=6)
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,10 @@ class Lakehouse:
         return f"abfss://{self.workspace_id}@onelake.dfs.fabric.microsoft.com/{self.lakehouse_id}/Tables"
 
     def discover(self) -> list[Found]:
-        """From storage. Someone who may read only some tables cannot list them there, and gets them from the API."""
+        """Lists the tables from storage, or through the API if storage refuses.
+
+        It refuses users who may read only some of the tables.
+        """
         provider = partial(_with_expiry, self.token_provider) if self.token_provider else None
         root = Locator(self.storage_options, provider).locate(self.uri)
         try:
@@ -56,12 +59,13 @@ class Lakehouse:
     def _read_names(self) -> Iterator[Segments]:
         workspace, lakehouse = quote(self.workspace_id), quote(self.lakehouse_id)
         fabric = Service("The Fabric API", self.fabric_api, partial(self._token, _FABRIC_SCOPE))
-        path, cursor = f"v1/workspaces/{workspace}/lakehouses/{lakehouse}/tables", ("continuationToken",) * 2
+        path = f"v1/workspaces/{workspace}/lakehouses/{lakehouse}/tables"
+        cursor = ("continuationToken", "continuationToken")
         try:
             yield from [(table["name"],) for table in fabric.pages(path, "data", {"maxResults": 100}, cursor)]
             return
         except RefusedError as error:
-            # That API turns down a lakehouse with schemas, and a token meant for storage.
+            # The Fabric API rejects a lakehouse with schemas, and a token meant for storage.
             if error.status not in (400, 401):
                 raise
         tokens = partial(self._token, STORAGE_SCOPE)
@@ -69,7 +73,7 @@ class Lakehouse:
         for _, tables in list_tables(onelake, self.lakehouse_id):
             if isinstance(tables, StorageError):
                 raise tables
-            # It reports the schema `dbo` for a lakehouse without any, so the folder is what counts.
+            # OneLake reports the schema `dbo` for a lakehouse without schemas, so the name comes from the folder.
             yield from (
                 tuple(table["storage_location"].partition("/Tables/")[2].strip("/").split("/")) for table in tables
             )
@@ -79,7 +83,7 @@ def _with_expiry(token_provider: Callable[[], str]) -> Credentials:
     """A user's function returns a bare token, so its expiry is read from its claims."""
     token = token_provider()
     secrets.remember(token)
-    expiry = datetime.now(UTC) + _UNKNOWN_LIFE
+    expiry = datetime.now(UTC) + _DEFAULT_TOKEN_LIFETIME
     with suppress(IndexError, KeyError, TypeError, ValueError):
         claims = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
         expiry = datetime.fromtimestamp(claims["exp"], UTC)

@@ -13,7 +13,7 @@ from lakelore.sources.table import Table
 from lakelore.storage import secrets
 from lakelore.storage.locator import Locator
 
-# PyIceberg's names for storage options. A REST catalog lends its credentials under them too.
+# PyIceberg's names for storage options. A REST catalog vends its credentials under them too.
 _OPTIONS = {
     **{f"{prefix}.{name.replace('_', '-')}": f"aws_{name}"
        for prefix in ("client", "s3")
@@ -24,6 +24,12 @@ _OPTIONS = {
     "gcs.oauth2.token": "google_token",
     "gcs.service.host": "google_endpoint",
 }  # fmt: skip
+
+
+def _without_host(key: str) -> str:
+    """The key of a vended SAS token ends in the account's host, which is dropped here."""
+    prefix, found, _ = key.partition(".sas-token.")
+    return f"{prefix}.sas-token" if found else key
 
 
 def is_configured(name: str) -> bool:
@@ -60,12 +66,8 @@ class IcebergCatalog:
     def open(self, name: Sequence[str], version: int | None = None) -> Table:
         with self._explained():
             table = self._catalog.load_table(tuple(name))
-        # A lent SAS token's key ends in the account's host.
-        lent = {
-            key.partition(".sas-token.")[0] + ".sas-token" * (".sas-token." in key): value
-            for key, value in table.io.properties.items()
-        }
-        options = {ours: lent[theirs] for theirs, ours in _OPTIONS.items() if lent.get(theirs)}
+        vended = {_without_host(key): value for key, value in table.io.properties.items()}
+        options = {ours: vended[theirs] for theirs, ours in _OPTIONS.items() if vended.get(theirs)}
         locator = self._by_options.setdefault(repr(options), Locator(options | self._locator.options))
         here = locator.locate(".")
         return IcebergTable(here.resolve(table.location()), version, here.resolve(table.metadata_location))

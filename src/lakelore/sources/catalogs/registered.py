@@ -2,25 +2,23 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from lakelore.errors import TableError
 from lakelore.lazy import lazy
 from lakelore.model.commits import Commit
 from lakelore.model.fact import Fact
 from lakelore.model.keys import DeclaredForeignKey
-from lakelore.model.record import from_millis
+from lakelore.model.record import Json, from_millis
 from lakelore.sources.file_table import fingerprint
 from lakelore.sources.table import DataFile, PortableTable, Snapshot, Table
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-Json = dict[str, Any]
-
 
 class RegisteredTable:
-    """Without a `stored` table, as for a view, only the catalog's facts are there, and `unreadable` says why."""
+    """A table without `stored` data, such as a view, has only the catalog's facts. `unreadable` says why."""
 
     remote = True
 
@@ -32,8 +30,10 @@ class RegisteredTable:
         self.commit_count = stored.commit_count if stored else None
 
     def read_fingerprint(self) -> str:
-        said = [self._info.get(key) for key in ("table_id", "owner", "comment", "columns", "table_constraints")]
-        return fingerprint(said, self._stored.read_fingerprint() if self._stored else self._unreadable)
+        catalog_facts = [
+            self._info.get(key) for key in ("table_id", "owner", "comment", "columns", "table_constraints")
+        ]
+        return fingerprint(catalog_facts, self._stored.read_fingerprint() if self._stored else self._unreadable)
 
     def read_snapshot(self) -> Snapshot:
         return self._snapshot

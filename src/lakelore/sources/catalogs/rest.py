@@ -1,14 +1,12 @@
 """A small client for JSON services that page their lists."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import urllib3
 
 from lakelore.errors import NotFoundError, StorageError
+from lakelore.model.record import Json
 from lakelore.storage import secrets
-
-Json = dict[str, Any]
 
 _RETRIES = urllib3.Retry(
     total=6,
@@ -59,15 +57,18 @@ class Service:
         if reply.status < 300 and isinstance(content, dict):
             return content
         details = content if isinstance(content, dict) else {"message": "The reply is not JSON."}
-        said = " ".join(str(details[key]) for key in ("error_code", "errorCode", "message") if details.get(key))
+        reason = " ".join(str(details[key]) for key in ("error_code", "errorCode", "message") if details.get(key))
         hint = " Check that the token is valid and has not expired." if reply.status == 401 else ""
-        message = secrets.scrub(f"{self._title} answered {reply.status} for {path}: {said}{hint}")
+        message = secrets.scrub(f"{self._title} answered {reply.status} for {path}: {reason}{hint}")
         raise NotFoundError(message) if reply.status == 404 else RefusedError(message, reply.status)
 
     def pages(
         self, path: str, key: str, query: Json, cursor: tuple[str, str] = ("next_page_token", "page_token")
     ) -> Iterator[Json]:
-        """The items under `key` of every page. `cursor` names the token in a reply and in the next request."""
+        """Yields the items under `key` of every page.
+
+        `cursor` names the page token in a reply and in the next request.
+        """
         seen = set()
         while True:
             page = self.call(path, query)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC
-from typing import Any
+from typing import TYPE_CHECKING
 
 from lakelore.errors import TableError, TableNotFoundError
 from lakelore.lazy import lazy
@@ -15,9 +15,11 @@ from lakelore.sources.delta.commits import delta_commit
 from lakelore.sources.formats import NOT_FOR_VIEWS
 from lakelore.sources.spark_rows import UNCOUNTED, SparkFrame, spark_cause
 from lakelore.sources.spark_rows import quoted as quoted
-from lakelore.sources.table import Snapshot
+from lakelore.sources.table import Row, Snapshot
 
-Row = dict[str, Any]
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
 
 _NOT_FOUND = re.compile(
     r"(?:TABLE_OR_VIEW|SCHEMA|CATALOG)_NOT_FOUND|NO_SUCH_CATALOG|REQUIRES_SINGLE_PART_NAMESPACE"
@@ -35,7 +37,7 @@ _KEY_QUERY = """
 
 
 class SparkTable(SparkFrame):
-    def __init__(self, spark: Any, parts: Sequence[str], version: int | None = None) -> None:
+    def __init__(self, spark: "SparkSession", parts: Sequence[str], version: int | None = None) -> None:
         self._parts = parts
         self._name = ".".join(map(quoted, parts))
         self.uri, self.version = ".".join(parts), version
@@ -52,7 +54,7 @@ class SparkTable(SparkFrame):
         self.format = (self._info.get("data_source_format") or ("view" if self._is_view else "unknown")).lower()
 
     def query(self, sql: str, **arguments: object) -> list[Row]:
-        """Raises `TableError` with the first line of what Spark said."""
+        """Raises `TableError` with the first line of Spark's message."""
         try:
             return [row.asDict(recursive=True) for row in self.session.sql(sql, args=arguments or None).collect()]
         except Exception as error:  # Py4J, gRPC and Spark's own errors share no base.
@@ -96,8 +98,8 @@ class SparkTable(SparkFrame):
             properties={row["key"]: row["value"] for row in properties},
             object_type=info.get("table_type"),
             owner=info.get("table_owner"),
-            created_at=created and created.astimezone(UTC),
-            modified_at=modified and modified.astimezone(UTC),
+            created_at=created.astimezone(UTC) if created else None,
+            modified_at=modified.astimezone(UTC) if modified else None,
             primary_key=[row["column_name"] for row in key],
             protocol="reader {}, writer {}".format(*versions) if all(versions) else None,
             features=sorted(detail.get("tableFeatures") or ()),
@@ -106,7 +108,7 @@ class SparkTable(SparkFrame):
         )
 
     def _try(self, fields: Sequence[str], sql: str, **arguments: object) -> list[Row]:
-        """A query that fails costs only the facts that it would have given."""
+        """Runs a query. If it fails, returns no rows and records the reason for each of `fields`."""
         try:
             if self._is_view:
                 raise TableError(NOT_FOR_VIEWS)
@@ -120,7 +122,10 @@ class SparkTable(SparkFrame):
         return {"schema": ".".join(self._parts[1:-1]).lower(), "name": self._parts[-1].lower()}
 
     def _read_info(self) -> Row:
-        """The table's row in the information schema, which only Unity Catalog has; or else its description."""
+        """Returns the table's row in the information schema, which only Unity Catalog has.
+
+        Elsewhere, builds a similar row from DESCRIBE TABLE EXTENDED.
+        """
         self._info = {}
         listed = f"SELECT * FROM {quoted(self._parts[0])}.information_schema.tables"
         if rows := self._try(
@@ -143,14 +148,15 @@ class SparkTable(SparkFrame):
         facts = sections.get("# Detailed Table Information", {})
         names = {"table_type": "Type", "data_source_format": "Provider", "table_owner": "Owner", "comment": "Comment"}
         partitions = [name for name in sections.get("# Partition Information", ()) if name]
-        return {key: facts.get(label) for key, label in names.items()} | (
-            {} if facts.get("Type") == "VIEW" else {"partitionColumns": partitions}
-        )
+        info: Row = {key: facts.get(label) for key, label in names.items()}
+        if facts.get("Type") != "VIEW":
+            info["partitionColumns"] = partitions
+        return info
 
 
 @contextmanager
 def unlogged() -> Iterator[None]:
-    """PySpark 4 would log a failure that we expect as an error, with a stack trace."""
+    """Silences PySpark 4, which would log an expected failure as an error with a stack trace."""
     module = sys.modules.get("pyspark.logger")
     logger = module.PySparkLogger.getLogger("SQLQueryContextLogger") if module else logging.Logger("unused")
     was_disabled, logger.disabled = logger.disabled, True

@@ -5,13 +5,12 @@ import time
 from collections.abc import Iterator, Sequence
 from functools import partial
 from threading import Lock
-from typing import Any
 from urllib.parse import quote
 
 from lakelore.errors import InputError, NotFoundError, StorageError, TableNotFoundError
-from lakelore.model.record import from_millis
+from lakelore.model.record import Json, from_millis
 from lakelore.sources.catalogs.registered import RegisteredTable
-from lakelore.sources.catalogs.rest import Json, RefusedError, Service
+from lakelore.sources.catalogs.rest import RefusedError, Service
 from lakelore.sources.discovery import Found, table_at
 from lakelore.sources.table import Table
 from lakelore.storage import secrets
@@ -32,7 +31,7 @@ def is_configured(locator: Locator) -> bool:
 def list_tables(
     service: Service, catalog: str, schema: str | None = None
 ) -> Iterator[tuple[str, list[Json] | StorageError]]:
-    """Each schema with its tables, or with the reason why they cannot be listed."""
+    """Yields each schema with its tables, or with the error that kept them from being listed."""
 
     def tables(name: str) -> list[Json]:
         return list(service.pages(f"{API}/tables", "tables", {"catalog_name": catalog, "schema_name": name}))
@@ -61,7 +60,7 @@ class UnityCatalog:
         self._vends = is_on(options.get("vending", "true"))
 
     def discover(self, parts: Sequence[str]) -> list[Found]:
-        """The tables of a catalog or a schema, or one table."""
+        """Returns the tables of a catalog or a schema, or the one table that three parts name."""
         if len(parts) == 3:
             return [self._found(parts)]
         found = []
@@ -79,7 +78,7 @@ class UnityCatalog:
         return RegisteredTable(f"uc://{'.'.join(parts)}", info, stored, reason)
 
     def read_info(self, parts: Sequence[str]) -> Json:
-        """A table by itself: lists leave out its keys."""
+        """Fetches one table's description. Listings cannot replace this, as they leave out the keys."""
         try:
             return self._service.call(f"{API}/tables/{quote('.'.join(parts), safe='')}")
         except (NotFoundError, RefusedError) as error:
@@ -90,12 +89,12 @@ class UnityCatalog:
             raise
 
     def locate(self, info: Json, operation: str = "READ") -> Location:
-        """A table's folder, with the credentials that the catalog lends for it."""
-        place = info["storage_location"]
-        if not self._vends or place.startswith("file:") or os.path.isabs(place):
-            return self._locator.locate(place)
-        lease = _Lease(self._service, info["table_id"], operation)
-        return (Locator(self._locator.options, lease) if lease() else self._locator).locate(place)
+        """Returns a table's folder, with the credentials that the catalog vends for it."""
+        uri = info["storage_location"]
+        if not self._vends or uri.startswith("file:") or os.path.isabs(uri):
+            return self._locator.locate(uri)
+        provider = _VendingProvider(self._service, info["table_id"], operation)
+        return (Locator(self._locator.options, provider) if provider() else self._locator).locate(uri)
 
     def _found(self, parts: Sequence[str]) -> Found:
         return Found(tuple(parts), f"uc://{'.'.join(parts)}", True, partial(self.open, parts))
@@ -112,7 +111,7 @@ def _why_unreadable(info: Json) -> str | None:
     return None
 
 
-class _Lease:
+class _VendingProvider:
     """A credential provider that asks the catalog again shortly before its credentials expire."""
 
     def __init__(self, service: Service, table_id: str, operation: str) -> None:
@@ -121,7 +120,7 @@ class _Lease:
         self._good_until = 0.0
         self._lock = Lock()
 
-    def __call__(self) -> Any:
+    def __call__(self) -> Json | None:
         with self._lock:
             if time.time() >= self._good_until:
                 reply = self._ask()
@@ -144,14 +143,13 @@ class _Lease:
 
 def _credentials(reply: Json) -> Json | None:
     if keys := reply.get("aws_temp_credentials") or reply.get("r2_temp_credentials"):
-        lent = {name: keys[name] for name in ("access_key_id", "secret_access_key")} | {
-            "token": keys.get("session_token")
-        }
+        vended = {name: keys[name] for name in ("access_key_id", "secret_access_key")}
+        vended["token"] = keys.get("session_token")
     elif sas := reply.get("azure_user_delegation_sas"):
-        lent = {"sas_token": sas["sas_token"]}
+        vended = {"sas_token": sas["sas_token"]}
     elif bearer := reply.get("azure_aad") or reply.get("gcp_oauth_token"):
-        lent = {"token": bearer.get("aad_token") or bearer["oauth_token"]}
+        vended = {"token": bearer.get("aad_token") or bearer["oauth_token"]}
     else:
         return None
-    secrets.remember(*lent.values())
-    return lent | {"expires_at": from_millis(reply["expiration_time"]) if reply.get("expiration_time") else None}
+    secrets.remember(*vended.values())
+    return vended | {"expires_at": from_millis(reply["expiration_time"]) if reply.get("expiration_time") else None}

@@ -1,15 +1,14 @@
-"""A commit from what Delta writers say about it, in the log or through Spark."""
+"""Builds a `Commit` from a Delta commit's information, as the log or Spark gives it."""
 
 from datetime import datetime
 from functools import lru_cache
-from typing import Any
 
 from lakelore.model.commits import Commit, RowKind
-from lakelore.model.record import iso_time
+from lakelore.model.record import Json, iso_time
 
-# Some writers flag even these as data changes.
+# These operations change no rows, although some writers flag them as data changes.
 _REARRANGING = ("OPTIMIZE", "REORG", "COMPACT", "VACUUM", "COMPUTE STATS", "ROW TRACKING")
-# Spark's names and delta-rs's, in lower case and without underscores.
+# The metric names of Spark and delta-rs, in lower case and without underscores.
 _INSERTED: dict[RowKind, tuple[str, ...]] = {"inserted": ("numoutputrows", "numaddedrows", "numinsertedrows")}
 _ROW_METRICS: dict[str, dict[RowKind, tuple[str, ...]]] = {
     "WRITE": _INSERTED,
@@ -25,7 +24,7 @@ _ROW_METRICS: dict[str, dict[RowKind, tuple[str, ...]]] = {
 }
 
 
-def delta_commit(version: int, at: datetime, info: dict[str, Any], changes_files: bool | None) -> Commit:
+def delta_commit(version: int, at: datetime, info: Json, changes_files: bool | None) -> Commit:
     """`changes_files` says whether a file action is marked as a data change. Without it, the operation decides."""
     operation = _text(info.get("operation"))
     name = (operation or "").upper()
@@ -50,15 +49,15 @@ def delta_commit(version: int, at: datetime, info: dict[str, Any], changes_files
 
 @lru_cache(maxsize=256)
 def _row_metrics(operation: str, names: tuple[str, ...]) -> dict[RowKind, str | None]:
-    """For each kind of row that the operation reports, which of these metrics counts it."""
+    """Returns, for each kind of row that the operation reports, the name of the metric that counts it."""
     wanted = _INSERTED if operation.endswith("AS SELECT") else _ROW_METRICS.get(operation, {})
     plain = {name.replace("_", "").lower(): name for name in names}
     return {kind: next((plain[key] for key in keys if key in plain), None) for kind, keys in wanted.items()}
 
 
-def as_mapping(value: Any) -> dict[str, Any]:
+def as_mapping(value: object) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-def _text(value: Any) -> str | None:
+def _text(value: object) -> str | None:
     return str(value) if value else None

@@ -12,7 +12,7 @@ import msgspec
 
 from lakelore.errors import InputError, TableError
 from lakelore.model.commits import Commit
-from lakelore.model.record import from_millis
+from lakelore.model.record import Json, from_millis
 from lakelore.sources.delta.commits import as_mapping, delta_commit
 from lakelore.sources.file_table import fingerprint
 from lakelore.storage.location import Location
@@ -31,6 +31,7 @@ class _FileAction(msgspec.Struct, rename="camel"):
 
 
 class _Action(msgspec.Struct, rename="camel"):
+    # The fields of type `Any` are not validated, so an odd value in one does not make the commit unreadable.
     commit_info: Any = None
     add: _FileAction | None = None
     remove: _FileAction | None = None
@@ -62,7 +63,7 @@ class DeltaLog:
         self.version = _version(self._newest)
         self.commits_since_checkpoint = self.version - (_version(self._checkpoint[0]) if self._checkpoint else -1)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_cache": {}}
 
     def read_fingerprint(self) -> str:
@@ -75,7 +76,7 @@ class DeltaLog:
         return list(self._folder.map(self._read_commit, self._commits[::-1][:limit]))
 
     def read_domain(self, domains: tuple[str, ...]) -> str | None:
-        """The current configuration of a metadata domain, which delta-rs does not expose."""
+        """Returns the current configuration of a metadata domain, which delta-rs does not expose."""
         start = _version(self._checkpoint[0]) if self._checkpoint else -1
         later = [name for name in reversed(self._commits) if _version(name) > start]
         in_commits = (
@@ -88,10 +89,10 @@ class DeltaLog:
 
     @contextmanager
     def replayable(self) -> Iterator[str]:
-        """A local path at which delta-rs finds this log. It never needs the credentials of an object store."""
+        """Yields a local path at which delta-rs finds this log, so delta-rs never needs object store credentials."""
         start = _version(self._checkpoint[0]) if self._checkpoint else 0
         commits = [name for name in self._commits if _version(name) >= start]
-        self._refuse_cut_commits(commits)
+        self._refuse_truncated_commits(commits)
         if not self._root.remote and not _MISREAD_PATH.search(self._root.identity()):
             yield self._root.uri
             return
@@ -112,11 +113,11 @@ class DeltaLog:
                 list(self._folder.map(fetch, [f"_sidecars/{os.path.basename(path)}" for path in sidecars]))
             yield root
 
-    def _refuse_cut_commits(self, names: list[str]) -> None:
-        """delta-rs would take them as they are, and leave out their rows."""
+    def _refuse_truncated_commits(self, names: list[str]) -> None:
+        """Raises `TableError` for a truncated commit, which delta-rs would accept and so leave out its rows."""
         for name in names:
             file = self._folder / name
-            if not file.stat().size or (name == names[-1] and _is_cut_short(self._read_actions(name))):
+            if not file.stat().size or (name == names[-1] and _is_truncated(self._read_actions(name))):
                 raise TableError(f"The commit {file.uri} is damaged: it is cut short.")
 
     def _read(self, name: str) -> bytes:
@@ -138,8 +139,11 @@ class DeltaLog:
         changes = any(file is not None and file.data_change is not False for file in files)
         return delta_commit(_version(name), self._committed_at(name, info), info, changes)
 
-    def _checkpoint_actions(self, kind: str) -> list[Any]:
-        """Of a kind that a checkpoint keeps in its own files, never in sidecars."""
+    def _checkpoint_actions(self, kind: str) -> list[Json]:
+        """Returns the checkpoint's actions of one kind.
+
+        Sidecars are not read, so it must be a kind that they never hold.
+        """
         found = []
         for name in self._checkpoint:
             if name.endswith(".json"):
@@ -151,15 +155,18 @@ class DeltaLog:
                 found += [row.get(kind) for row in ParquetFile(file.open(file.stat().size)).read([kind]).to_pylist()]
         return list(filter(None, found))
 
-    def _committed_at(self, name: str, info: dict[str, Any]) -> datetime:
+    def _committed_at(self, name: str, info: Json) -> datetime:
         with suppress(KeyError, TypeError, ValueError, OverflowError):
             return from_millis(int(info.get("inCommitTimestamp") or info["timestamp"]))
         # `commitInfo` is optional. Without it the protocol takes the time of the file.
         return datetime.fromtimestamp((self._folder / name).stat().modified, UTC)
 
 
-def _is_cut_short(actions: list[_Action]) -> bool:
-    """At the end of a line, which leaves the rest valid. Only delta-rs states exactly how many files it wrote."""
+def _is_truncated(actions: list[_Action]) -> bool:
+    """Returns whether a commit was truncated at the end of a line, which leaves it valid JSON.
+
+    This shows only in commits by delta-rs, which alone states exactly how many files it wrote.
+    """
     info = as_mapping(actions[0].commit_info) if actions else {}
     stated = as_mapping(info.get("operationMetrics")).get("num_added_files")
     if info.get("operation") != "WRITE" or "clientVersion" not in info or not isinstance(stated, int):
@@ -172,7 +179,7 @@ def _version(name: str) -> int:
 
 
 def _newest_whole_checkpoint(names: list[str]) -> list[str]:
-    """Its files. A checkpoint in several parts may be half written."""
+    """Returns the files of the newest complete checkpoint. One in several parts may be half written."""
     found = [match for name in names if ".checkpoint." in name and (match := _CHECKPOINT.fullmatch(name))]
     present = Counter(match.groups() for match in found)
     whole = [match for match in found if match[2] is None or present[match.groups()] == int(match[2])]

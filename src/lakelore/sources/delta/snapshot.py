@@ -2,7 +2,7 @@
 
 import re
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 import deltalake
@@ -17,6 +17,13 @@ from lakelore.sources.delta.log import DeltaLog
 from lakelore.sources.spark_schema import arrow_schema
 from lakelore.sources.table import DataFile, Snapshot
 from lakelore.storage.location import Location
+
+if TYPE_CHECKING:
+    import numpy as np
+    from deltalake.table import ProtocolVersions
+    from numpy.typing import NDArray
+
+    from lakelore.sources.delta.vectors import DeletionVector
 
 _READABLE_FEATURES = {
     "columnMapping",
@@ -58,7 +65,7 @@ def replay(root: Location, log: DeltaLog) -> Snapshot:
     )
 
 
-def _refuse_unknown_features(protocol: Any) -> None:
+def _refuse_unknown_features(protocol: "ProtocolVersions") -> None:
     if protocol.min_reader_version > _NEWEST_READER_VERSION:
         raise TableError(f"The table needs Delta reader version {protocol.min_reader_version}, which is not supported.")
     features = protocol.reader_features or ()
@@ -75,14 +82,13 @@ def _clustering_columns(log: DeltaLog, schema: pa.Schema) -> list[str]:
             names.append(field.name)
         return ".".join(names)
 
-    columns = msgspec.json.decode(log.read_domain(("delta.clustering", "delta.liquid")) or "{}").get(
-        "clusteringColumns"
-    )
+    configuration = log.read_domain(("delta.clustering", "delta.liquid")) or "{}"
+    columns = msgspec.json.decode(configuration).get("clusteringColumns")
     return [logical(column["physicalName"] if isinstance(column, dict) else column) for column in columns or ()]
 
 
 def _files(root: Location, actions: pa.Table, partition_columns: list[str]) -> list[DataFile]:
-    """Oldest first."""
+    """Returns the live data files, oldest first."""
     if not actions.num_rows:
         return []
 
@@ -110,7 +116,7 @@ def _files(root: Location, actions: pa.Table, partition_columns: list[str]) -> l
     ]
 
 
-def _read_deleted(root: Location, descriptor: dict[str, Any]) -> Any:
+def _read_deleted(root: Location, descriptor: "DeletionVector") -> "NDArray[np.int64]":
     from lakelore.sources.delta.vectors import read_deleted_rows
 
     return read_deleted_rows(root, descriptor)

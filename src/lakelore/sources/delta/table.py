@@ -1,7 +1,6 @@
 """A Delta table as a `Table`."""
 
 from copy import copy
-from typing import Any
 
 from lakelore.model.commits import Commit
 from lakelore.sources.delta.log import DeltaLog
@@ -25,7 +24,7 @@ class DeltaTable(FileTable):
     def read_history(self, limit: int | None = None) -> list[Commit]:
         return self._log.read_commits(limit)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return super().__getstate__() | {"_log": copy(self._log)}
 
     def _read_snapshot(self) -> Snapshot:

@@ -2,7 +2,7 @@
 
 import base64
 import uuid
-from typing import Any
+from typing import TypedDict
 from urllib.parse import unquote
 
 import numpy as np
@@ -16,7 +16,17 @@ _PLAIN = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 _Z85_TO_BASE85 = str.maketrans(_PLAIN.swapcase() + ".-:+=^!/*?&<>()[]{}@%$#", _PLAIN + "!#$%&()*+-;<=>?@^_`{|}~")
 
 
-def read_deleted_rows(root: Location, descriptor: dict[str, Any]) -> NDArray[np.int64]:
+class DeletionVector(TypedDict):
+    """A deletion vector's descriptor, as the log has it."""
+
+    storageType: str
+    pathOrInlineDv: str
+    offset: int | None
+    sizeInBytes: int
+    cardinality: int
+
+
+def read_deleted_rows(root: Location, descriptor: DeletionVector) -> NDArray[np.int64]:
     reference, size = descriptor["pathOrInlineDv"], descriptor["sizeInBytes"]
     if descriptor["storageType"] == "i":
         return decode_bitmap(_z85(reference)[:size], "stored in the log", descriptor["cardinality"])

@@ -5,15 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from threading import Lock
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from lakelore.errors import TableError
+from lakelore.model.record import Json
 from lakelore.sources.bitmaps import read_bitmap
-from lakelore.sources.iceberg.schema import Json, Schemas, paths_by_id
+from lakelore.sources.iceberg.schema import SchemaConverter, paths_by_id
 from lakelore.sources.parquet.scanner import ParquetScanner
 from lakelore.sources.table import DataFile
 
@@ -35,7 +36,7 @@ class Entry:
     content: int
     sequence: int
     spec: int
-    partition_values: tuple[Any, ...]
+    partition_values: tuple[object, ...]
     is_global: bool
     equality_ids: tuple[int, ...]
     target: str | None
@@ -47,7 +48,7 @@ class Entry:
 
 
 class Deletes:
-    def __init__(self, entries: list[Entry], schemas: list[Json], converter: Schemas) -> None:
+    def __init__(self, entries: list[Entry], schemas: list[Json], converter: SchemaConverter) -> None:
         self._reader = _Reader(schemas, converter)
         self._vectors = {entry.target: entry for entry in entries if entry.blob}
         self._by_scope: dict[object, list[Entry]] = defaultdict(list)
@@ -69,32 +70,34 @@ class Deletes:
 
 
 class _Reader:
-    def __init__(self, schemas: list[Json], converter: Schemas) -> None:
+    def __init__(self, schemas: list[Json], converter: SchemaConverter) -> None:
         self._schemas, self._converter = schemas, converter
         # One delete file serves many data files, and each data file is scanned once for each group of columns.
         self._positions_in = cache(_read_positions)
         self._keys_in = cache(lambda entry: self._read_keys(entry.file, entry.equality_ids))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return _Reader, (self._schemas, self._converter)
 
     def read_deleted(
         self, data: Entry, file: DataFile, vector: Entry | None, by_position: list[Entry], by_value: list[Entry]
     ) -> Positions:
-        if vector and vector.blob:  # It takes the place of the file's position deletes.
+        if vector and vector.blob:  # A deletion vector replaces the file's position deletes.
             parts = [read_bitmap(vector.file.location, *vector.blob, vector.file.rows or 0)]
         else:
             parts = [found[data.path] for found in map(self._positions_in, by_position) if data.path in found]
         for ids in {entry.equality_ids for entry in by_value}:
             import polars as pl
 
-            doomed = pl.concat(self._keys_in(entry) for entry in by_value if entry.equality_ids == ids)
+            deleted_keys = pl.concat(self._keys_in(entry) for entry in by_value if entry.equality_ids == ids)
             rows = self._read_keys(file, ids).with_row_index("row")
-            parts.append(rows.join(doomed, on=doomed.columns, how="semi", nulls_equal=True)["row"].to_numpy())
+            parts.append(
+                rows.join(deleted_keys, on=deleted_keys.columns, how="semi", nulls_equal=True)["row"].to_numpy()
+            )
         return np.unique(np.concatenate([np.empty(0, np.int64), *parts]))
 
     def _read_keys(self, file: DataFile, ids: tuple[int, ...]) -> "pl.DataFrame":
-        """The columns may have been dropped from the table since."""
+        """Reads the key columns with any schema that has them, since they may have been dropped from the table."""
         import polars as pl
 
         for schema in self._schemas:
@@ -135,5 +138,5 @@ class _Once:
         with self._lock:
             return self._remembered()
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return _Once, (self._read,)

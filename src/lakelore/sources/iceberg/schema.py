@@ -1,4 +1,4 @@
-"""From an Iceberg schema to an Arrow schema that also says how to find each field in a file."""
+"""Converts an Iceberg schema to an Arrow schema that also says how to find each field in a file."""
 
 import re
 from collections.abc import Iterator
@@ -8,10 +8,9 @@ from typing import Any
 import pyarrow as pa
 
 from lakelore.errors import TableError
+from lakelore.model.record import Json
 from lakelore.sources.columns import TYPE_NAME, VARIANT_TYPE, notes_metadata
 from lakelore.sources.conform import FIELD_ID, STORED_NAME, default_metadata
-
-Json = dict[str, Any]
 
 _PRIMITIVES = {
     "boolean": pa.bool_(),
@@ -38,7 +37,7 @@ _STAND_INS = {
 }
 
 
-class Schemas:
+class SchemaConverter:
     def __init__(self, name_mapping: list[Json] | None) -> None:
         """`name_mapping` gives the names that fields have in imported files, which carry no ids."""
         self._names = None if name_mapping is None else dict(_mapped_names(name_mapping))
@@ -48,9 +47,9 @@ class Schemas:
 
     def _field(self, field: Json) -> pa.Field:
         kind = self._type(field["type"])
-        metadata = {FIELD_ID: str(field["id"]).encode()} | notes_metadata(
-            {"comment": field["doc"]} if field.get("doc") else {}
-        )
+        metadata = {FIELD_ID: str(field["id"]).encode()}
+        if field.get("doc"):
+            metadata |= notes_metadata({"comment": field["doc"]})
         if self._names is not None:
             metadata[STORED_NAME] = "\0".join(self._names.get(field["id"], ())).encode()
         if isinstance(field["type"], str) and (name := _bare(field["type"])) in _STAND_INS:

@@ -10,8 +10,9 @@ import pyarrow as pa
 
 from lakelore.errors import TableError
 from lakelore.extras import needs_extra
+from lakelore.model.record import Json
 from lakelore.sources.iceberg.deletes import Deletes, Entry
-from lakelore.sources.iceberg.schema import Json, Schemas, paths_by_id
+from lakelore.sources.iceberg.schema import SchemaConverter, paths_by_id
 from lakelore.sources.table import DataFile, Snapshot
 from lakelore.storage.location import Location
 
@@ -21,7 +22,7 @@ _DATA, _DELETED_ENTRY = 0, 2
 def read_snapshot(root: Location, file: Location, metadata: Json, snapshot: Json | None, pinned: bool) -> Snapshot:
     properties = metadata.get("properties") or {}
     mapping = properties.get("schema.name-mapping.default")
-    converter = Schemas(msgspec.json.decode(mapping) if mapping else None)
+    converter = SchemaConverter(msgspec.json.decode(mapping) if mapping else None)
     schemas = metadata.get("schemas") or [metadata["schema"]]
     wanted = (snapshot or {}).get("schema-id") if pinned else metadata.get("current-schema-id")
     current = next((schema for schema in schemas if schema.get("schema-id") == wanted), schemas[-1])
@@ -103,7 +104,7 @@ def _read_entries(paths: _Paths, snapshot: Json, specs: dict[int, list[Json]]) -
             file=DataFile(paths.locate(file["file_path"]), file["file_size_in_bytes"], file["record_count"]),
             path=file["file_path"],
             content=file.get("content") or _DATA,
-            sequence=manifest.get("sequence_number") or 0 if sequence is None else sequence,
+            sequence=(manifest.get("sequence_number") or 0) if sequence is None else sequence,
             spec=spec,
             partition_values=tuple(file["partition"].values()),
             is_global=all(field["transform"] == "void" for field in specs[spec]),
@@ -126,5 +127,5 @@ def _read_avro(file: Location) -> tuple[dict[str, str], list[Any]]:
         raise TableError(f"The manifest {file.uri} is damaged: {error}") from None
 
 
-def _scalar(value: Any, kind: pa.DataType) -> pa.Scalar:
+def _scalar(value: object, kind: pa.DataType) -> pa.Scalar:
     return pa.scalar(getattr(value, "bytes", value), kind)  # Avro hands over a UUID as an object.

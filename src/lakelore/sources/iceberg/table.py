@@ -3,13 +3,12 @@
 import gzip
 import re
 from contextlib import suppress
-from typing import Any
 
 import msgspec
 
 from lakelore.errors import InputError, StorageError, TableError
 from lakelore.model.commits import Commit, RowKind
-from lakelore.model.record import from_millis, iso_time
+from lakelore.model.record import Json, from_millis, iso_time
 from lakelore.sources.file_table import FileTable, fingerprint
 from lakelore.sources.table import Snapshot
 from lakelore.storage.location import Location
@@ -21,11 +20,9 @@ _HINT = "version-hint.text"
 _NEWEST_FORMAT = 3
 _CHANGES = ("added-", "deleted-", "removed-")
 
-Json = dict[str, Any]
-
 
 def is_metadata_folder(names: list[str]) -> bool:
-    """Also when the metadata is damaged or half gone: the data files must not pass for plain Parquet."""
+    """Also recognizes damaged or incomplete metadata, so that the data files are not taken for plain Parquet."""
     return any(
         name == _HINT or _METADATA_FILE.fullmatch(name) or re.match(r"snap-.*\.avro|.*-m\d+\.avro", name)
         for name in names
@@ -40,20 +37,20 @@ class IcebergTable(FileTable):
         super().__init__(root)
         self._file = metadata_file or _current_metadata_file(root / METADATA_FOLDER)
         self._metadata = _read_metadata(self._file)
-        self._lineage = _lineage(self._metadata)
+        self._ancestry = _ancestry(self._metadata)
         self._pinned = version is not None
         if version is not None:
-            at = [at for at, (number, item) in enumerate(self._lineage) if version in (number, item["snapshot-id"])]
+            at = [at for at, (number, item) in enumerate(self._ancestry) if version in (number, item["snapshot-id"])]
             if not at:
                 raise InputError(f"{root.uri} has no snapshot {version}. `lakelore history` lists those that it has.")
-            self._lineage = self._lineage[at[0] :]
-        self.commit_count = max(len(self._lineage), self._lineage[0][0] if self._lineage else 0)
+            self._ancestry = self._ancestry[at[0] :]
+        self.commit_count = max(len(self._ancestry), self._ancestry[0][0] if self._ancestry else 0)
 
     def read_fingerprint(self) -> str:
         return fingerprint(self._file.uri, self._metadata)
 
     def read_history(self, limit: int | None = None) -> list[Commit]:
-        commits = [_commit(*numbered) for numbered in self._lineage[:limit]]
+        commits = [_commit(*numbered) for numbered in self._ancestry[:limit]]
         log = self._metadata.get("snapshot-log") or []
         if (
             commits
@@ -62,17 +59,17 @@ class IcebergTable(FileTable):
             and log[-1]["snapshot-id"] in (item["snapshot-id"] for item in log[:-1])
         ):
             # A rollback changes the data without making a snapshot.
-            rollback = self._lineage[0][1] | {
+            rollback = self._ancestry[0][1] | {
                 "timestamp-ms": log[-1]["timestamp-ms"],
                 "summary": {"operation": "rollback"},
             }
-            commits.insert(0, _commit(self._lineage[0][0], rollback))
+            commits.insert(0, _commit(self._ancestry[0][0], rollback))
         return commits[:limit]
 
     def _read_snapshot(self) -> Snapshot:
         from lakelore.sources.iceberg.snapshot import read_snapshot
 
-        current = self._lineage[0][1] if self._lineage else None
+        current = self._ancestry[0][1] if self._ancestry else None
         try:
             return read_snapshot(self.root, self._file, self._metadata, current, self._pinned)
         except (KeyError, StopIteration) as error:
@@ -80,7 +77,10 @@ class IcebergTable(FileTable):
 
 
 def _current_metadata_file(folder: Location) -> Location:
-    """The highest number wins, as in Iceberg, where the hint may lag. Among equals the hint decides, then the time."""
+    """Returns the metadata file with the highest version number, as Iceberg does, since the hint may lag.
+
+    A tie is settled by the hint, then by the time of the last update.
+    """
     names = folder.list().files
     numbers = {
         name: int(found[1] or -1) for name in names if (found := _METADATA_FILE.fullmatch(name)) and name[0] != "."
@@ -92,9 +92,8 @@ def _current_metadata_file(folder: Location) -> Location:
     if len(newest) > 1 and _HINT in names:
         with suppress(StorageError):
             hint = (folder / _HINT).read().decode(errors="replace").strip()
-            newest = [
-                name for name in newest if re.fullmatch(rf"v?{re.escape(hint)}(\.gz)?\.metadata\..*", name)
-            ] or newest
+            hinted = [name for name in newest if re.fullmatch(rf"v?{re.escape(hint)}(\.gz)?\.metadata\..*", name)]
+            newest = hinted or newest
     if len(newest) > 1:
         newest.sort(key=lambda name: _read_metadata(folder / name).get("last-updated-ms", 0))
     return folder / newest[-1]
@@ -111,8 +110,8 @@ def _read_metadata(file: Location) -> Json:
     return metadata
 
 
-def _lineage(metadata: Json) -> list[tuple[int, Json]]:
-    """The current snapshot and its ancestors, each with its sequence number or, in old tables, its position."""
+def _ancestry(metadata: Json) -> list[tuple[int, Json]]:
+    """Returns the current snapshot and its ancestors, each with its sequence number or, in old tables, its position."""
     by_id = {snapshot["snapshot-id"]: snapshot for snapshot in metadata.get("snapshots") or ()}
     wanted = metadata.get("current-snapshot-id")
     if wanted not in (None, -1) and wanted not in by_id:
@@ -131,12 +130,12 @@ def _commit(number: int, snapshot: Json) -> Commit:
     summary = snapshot.get("summary") or {}
     metrics = {key: int(value) for key, value in summary.items() if key.startswith(_CHANGES) and str(value).isdecimal()}
     operation = summary.get("operation")
-    # Writers leave out counts that are zero. Those that give no totals either say nothing at all.
+    # Writers leave out counts that are zero. If the totals are missing too, the summary tells nothing.
     wrote_nothing = "total-records" in summary and not any(metrics.values())
     return Commit(
         version=number,
         timestamp=iso_time(from_millis(snapshot["timestamp-ms"])),
-        operation=operation and operation.upper(),
+        operation=operation.upper() if operation else operation,
         parameters={"snapshotId": str(snapshot["snapshot-id"])},
         description=None,
         engine_info=" ".join(filter(None, (summary.get("engine-name"), summary.get("engine-version")))) or None,

@@ -19,7 +19,7 @@ def is_data_file(name: str) -> bool:
 
 
 def is_partition_folder(name: str) -> bool:
-    """`day=2024-05-01`, or the bare `2024/05` that some tools write."""
+    """Recognizes `day=2024-05-01`, and the bare `2024/05` that some tools write."""
     return "=" in name[1:] or re.fullmatch(r"\d[\d_-]*", name) is not None
 
 
@@ -27,15 +27,15 @@ def stem(name: str) -> str:
     return _SUFFIX.sub("", name)
 
 
-def says_nothing_new(file_name: str, folder_name: str) -> bool:
-    """Whether a lone file is better called by its folder's name."""
+def is_generic_name(file_name: str, folder_name: str) -> bool:
+    """Returns whether a file's name is generic or repeats its folder's, so that the folder names the table better."""
     words = re.findall(r"[^\W\d_]+", _SERIAL.sub(" ", stem(file_name)).lower())
     generic = all(len(word) == 1 or word in _GENERIC for word in words)
     return generic or _letters(folder_name) in (_letters(stem(file_name)), _letters(file_name.rpartition(".")[0]))
 
 
 def tables_among(files: Sequence[Location]) -> dict[str, list[Location]] | None:
-    """None when the files are one table. Otherwise the tables, by name.
+    """Groups the files into tables by name, or returns None if they are all one table.
 
     Files that a writer named as parts belong together. Others do when their columns agree.
     """
@@ -66,11 +66,11 @@ def _read_columns(file: Location) -> list[str] | None:
     try:
         return [name.lower() for name in read_footer(DataFile(file, file.stat().size))[0].names]
     except LakeloreError:
-        return None  # It stays with its neighbours, and the table that it ends up in reports it.
+        return None  # The file stays with its neighbours, and their table reports the error.
 
 
 def _related(schemas: list[list[str] | None]) -> bool:
-    """Whether these could be one schema as it changed: each is the start of the widest, or shares most of it."""
+    """Returns whether these could be versions of one schema: each is a prefix of the widest, or shares most of it."""
     readable = [columns for columns in schemas if columns is not None]
     widest = max(readable, key=len, default=[])
 

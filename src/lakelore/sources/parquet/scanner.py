@@ -4,12 +4,11 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from pyarrow.parquet import FileMetaData, ParquetReader
+from pyarrow.parquet import ColumnChunkMetaData, FileMetaData, ParquetReader, ParquetSchema
 
 from lakelore.errors import NotFoundError, TableError
 from lakelore.sources.conform import absent, conform, fits, match_fields, without_views
@@ -20,7 +19,7 @@ _BATCH_BYTES = 16 << 20
 _SMALL_ROW_GROUP = 4096
 _CACHED_FOOTER_BYTES = 16 << 20
 _FOOTER_REQUEST = 1 << 16
-_ROW_GROUPS_AHEAD = 4
+_PREFETCH_ROW_GROUPS = 4
 
 
 class ParquetScanner:
@@ -36,20 +35,20 @@ class ParquetScanner:
     def scan(self, columns: Sequence[str], files: Sequence[DataFile]) -> Iterator[pa.RecordBatch]:
         if not files:
             return
-        place = files[0].location
+        location = files[0].location
         selection = _Selection([self._fields[name] for name in columns])
         remember = len(columns) < len(self._fields)
-        opened = place.map(lambda file: self._row_groups(file, remember), files)
+        opened = location.map(lambda file: self._row_groups(file, remember), files)
         row_groups = (row_group for of_file in opened for row_group in of_file)
-        if place.remote:
-            for batches in place.map(lambda part: list(selection.read(part)), row_groups, _ROW_GROUPS_AHEAD):
+        if location.remote:
+            for batches in location.map(lambda part: list(selection.read(part)), row_groups, _PREFETCH_ROW_GROUPS):
                 yield from batches
         else:
             for part in row_groups:
                 yield from selection.read(part)
 
     def weights(self, file: DataFile) -> dict[str, int]:
-        """The bytes that each column takes in a file's first row group."""
+        """Returns the uncompressed bytes of each column in a file's first row group."""
         for part in self._row_groups(file, remember_footer=True):
             group = part.footer.row_group(part.index)
             sizes = ((name, map(group.column, leaves)) for name, leaves in part.layout.leaves.items())
@@ -87,7 +86,7 @@ class ParquetScanner:
 class _Layout:
     """Where the table's columns lie in files with one Parquet schema."""
 
-    parquet_schema: Any
+    parquet_schema: ParquetSchema
     leaves: dict[str, list[int]]
     plain_text: set[int]
 
@@ -108,7 +107,7 @@ class _Layout:
 @dataclass(frozen=True, slots=True)
 class _RowGroup:
     file: DataFile
-    source: Any
+    source: pa.NativeFile
     reader: ParquetReader | None
     footer: FileMetaData
     layout: _Layout
@@ -126,7 +125,7 @@ class _RowGroup:
             batch_rows = max(1, min(_BATCH_ROWS, _BATCH_BYTES * group.num_rows // (size + 1)))
             dictionaries = [leaf for leaf in leaves if leaf in self.layout.plain_text and _repetitive(chunks[leaf])]
         if isinstance(self.source, pa.PythonFile):
-            # A file object of its own, or the requests of all row groups would wait for one lock.
+            # Each row group opens its own file object, or all their requests would wait for one lock.
             reader = _open(self.file.location.open(self.file.size), footer, dictionaries, pre_buffer=True)
         elif reader is None or dictionaries or self.file.location.remote:
             reader = _open(self.source, footer, dictionaries)
@@ -174,14 +173,16 @@ class _Selection:
 
 
 def read_footer(file: DataFile) -> tuple[pa.Schema, int]:
-    """A file's schema and rows. Its row groups are asked, since some writers get the total wrong."""
+    """Returns a file's schema and row count. The row groups are summed, since some writers get the total wrong."""
     with _explained(file):
         reader = _open(file.location.open(0 if file.size < _FOOTER_REQUEST else sys.maxsize), None)
         footer = reader.metadata
         return reader.schema_arrow, sum(footer.row_group(index).num_rows for index in range(footer.num_row_groups))
 
 
-def _open(source: Any, footer: FileMetaData | None, dictionaries: Sequence[int] = (), pre_buffer: bool = False) -> Any:
+def _open(
+    source: pa.NativeFile, footer: FileMetaData | None, dictionaries: Sequence[int] = (), pre_buffer: bool = False
+) -> ParquetReader:
     reader = ParquetReader()
     reader.open(
         source,
@@ -189,15 +190,18 @@ def _open(source: Any, footer: FileMetaData | None, dictionaries: Sequence[int] 
         read_dictionary=dictionaries or None,
         pre_buffer=pre_buffer,
         buffer_size=0 if pre_buffer else 1 << 18,
-        # In the default, nanoseconds, INT96 times after 2262 wrap around without an error.
+        # With the default unit, nanoseconds, INT96 times after 2262 wrap around without an error.
         coerce_int96_timestamp_unit="us",
         arrow_extensions_enabled=False,
     )
     return reader
 
 
-def _repetitive(chunk: Any) -> bool:
-    """Whether a text column is stored as codes into a modest dictionary. Left so, it decodes several times faster."""
+def _repetitive(chunk: ColumnChunkMetaData) -> bool:
+    """Returns whether a text column is stored with a small dictionary.
+
+    Such a column is read several times faster if it stays dictionary-encoded.
+    """
     if not chunk.has_dictionary_page:
         return False
     code_bytes = chunk.total_compressed_size - (chunk.data_page_offset - chunk.dictionary_page_offset)

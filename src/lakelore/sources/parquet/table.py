@@ -39,7 +39,7 @@ class ParquetTable(FileTable):
         from lakelore.sources.parquet.scanner import read_footer
 
         files = [DataFile(file, info.size) for file, info in zip(self._files, self._infos, strict=True)]
-        files = [file for file in files if file.size] or files  # Among others, an empty file is a marker.
+        files = [file for file in files if file.size] or files  # An empty file among others is only a marker.
         footers = list(self.root.map(read_footer, files))
         schemas = [schema for schema, _ in footers]
         fields = _unified(schemas, files)
@@ -64,7 +64,7 @@ class ParquetTable(FileTable):
 
 
 def _unified(schemas: list["pa.Schema"], files: list[DataFile]) -> list["pa.Field"]:
-    """Every column of any file, in a type that holds all its values."""
+    """Returns the columns of all files, each with a type that holds all its values."""
     import pyarrow as pa
 
     from lakelore.sources.columns import check_size, plain_field
@@ -102,7 +102,7 @@ def _hive_values(path: str) -> dict[str, str | None]:
 
 
 def _typed(values: list[str | None]) -> "pa.Array":
-    """Integers and dates where every folder's name is one, as Spark reads them."""
+    """Casts partition values to integers or dates if all of them have that form, as Spark does."""
     import pyarrow as pa
 
     text = pa.array(values, pa.large_string())

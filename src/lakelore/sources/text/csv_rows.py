@@ -1,4 +1,4 @@
-"""From the text of a CSV file to its rows. A layout that could be taken in two ways is refused."""
+"""Parses the text of a CSV file into rows. An ambiguous layout is refused."""
 
 import csv
 import io
@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from contextlib import suppress
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import polars as pl
 import pyarrow as pa
@@ -33,7 +33,7 @@ def read_csv(text: str) -> pl.DataFrame:
 
 
 def read_cells_and_rows(text: str) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """As they are written, and typed."""
+    """Returns the cells as text, and the same rows with their types inferred."""
     if text.startswith("```"):
         raise TableError("it starts with a Markdown fence. Remove the lines with ```.")
     layout = _layout(_head(text))
@@ -43,7 +43,7 @@ def read_cells_and_rows(text: str) -> tuple[pl.DataFrame, pl.DataFrame]:
     cells = _read_cells(text, layout).select(pl.all().str.strip_chars().replace("", None))
     cells = cells.filter(pl.any_horizontal(pl.all().is_not_null()))
     if len(cells) and cells.width > 1 and all(re.fullmatch(r"[-=]*", cell or "") for cell in cells.row(0)):
-        cells = cells[1:]  # It underlines the header.
+        cells = cells[1:]  # The first row only underlines the header.
     # A separator at the end of each line makes a column without a name or a value.
     kept = [(name, column) for name, column in zip(names, cells, strict=True) if name or column.count()]
     names = [name or f"column{number}" for number, (name, _) in enumerate(kept, 1)]
@@ -58,18 +58,18 @@ def read_cells_and_rows(text: str) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 
 def _head(text: str) -> str:
-    """Some whole lines, however long they are."""
+    """Returns the start of the text, with at least five whole lines however long they are."""
     lines = re.match(r"(?:[^\r\n]*[\r\n]*){5}", text)
     return text[: max(_HEAD_CHARACTERS, lines.end() if lines else 0)]
 
 
 def _layout(head: str) -> _Layout:
-    """The separator that gives most rows the same number of cells, and the first row that is not a title."""
+    """Finds the separator that gives most rows the same number of cells, and the first row that is not a title."""
 
     def parsed(separator: str) -> list[tuple[int, list[str]]]:
         reader = csv.reader(io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True)
         rows: list[tuple[int, list[str]]] = []
-        with suppress(csv.Error):  # At a very long cell, the rows before it must do.
+        with suppress(csv.Error):  # A very long cell ends the parsing; the rows before it are used.
             rows.extend((reader.line_num, row) for row in islice(reader, _HEAD_ROWS))
         return [(line, row) for line, row in rows if "".join(row).strip() and not row[0].lower().startswith("sep=")]
 
@@ -96,7 +96,7 @@ def _read_cells(text: str, layout: _Layout) -> pl.DataFrame:
         body = body.replace(f'{layout.separator} "', f'{layout.separator}"')  # Typed with a space after each comma.
     uneven = []
 
-    def on_uneven_row(row: Any) -> str:
+    def on_uneven_row(row: arrow_csv.InvalidRow) -> str:
         if row.text.strip(f" \t{layout.separator}"):
             uneven.append(row)
             return "error"
@@ -124,14 +124,19 @@ def _read_cells(text: str, layout: _Layout) -> pl.DataFrame:
 
 
 def _refuse_rows_that_are_not_data(cells: pl.DataFrame, rows: pl.DataFrame, layout: _Layout) -> None:
-    """Each would change the counts, and turn columns of numbers into text."""
+    """Raises `TableError` for a missing header, a second header or a row of totals.
+
+    Each would change the counts, and could turn columns of numbers into text.
+    """
 
     def kind(column: pl.Series) -> str:
         try:
             found = typed(column, layout.separator).dtype
         except TableError:
             return "unclear"
-        return "text" if found == pl.String else "number" if found.is_numeric() else "other"
+        if found == pl.String:
+            return "text"
+        return "number" if found.is_numeric() else "other"
 
     line = layout.header_line
     counted = [column for column in rows if column.dtype != pl.String]

@@ -49,7 +49,7 @@ def open_text_file(file: Location) -> Table:
 
 
 def respelt_columns(file: Location, names: list[str]) -> list[str]:
-    """Of these columns of a CSV file, those whose values, as text, are not what the file has."""
+    """Returns those of the named CSV columns whose values, cast back to text, differ from what the file has."""
     from lakelore.sources.text.csv_rows import read_cells_and_rows
 
     cells, rows = read_cells_and_rows(_read_text(file))

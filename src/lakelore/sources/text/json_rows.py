@@ -1,4 +1,4 @@
-"""From the text of a JSON Lines file, or of one JSON list, to its rows."""
+"""Parses the text of a JSON Lines file, or of one JSON list, into rows."""
 
 import re
 
@@ -25,17 +25,20 @@ _REMEDIES = {
 def read_json_lines(text: str) -> pl.DataFrame:
     data = text.encode().replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     is_list = re.match(rb"\s*\[", data) is not None
-    # The parser recurses, and would end the process. Arrow counts a row's own braces as a level.
-    if _depth(data) - is_list >= MOST_LEVELS:
-        raise TableError(_fault(data, is_list) or f"its values must be nested fewer than {MOST_LEVELS} levels deep.")
-    # Keys that are really data make a column for each row, in time that grows with their square.
+    # The parser recurses, so deep nesting would crash the process. Arrow counts a row's own braces as a level.
+    row_depth = _depth(data) - (1 if is_list else 0)
+    if row_depth >= MOST_LEVELS:
+        raise TableError(
+            _syntax_error(data, is_list) or f"its values must be nested fewer than {MOST_LEVELS} levels deep."
+        )
+    # Keys that are really data make a new column for each row, which takes quadratic time.
     if pl.Series([text[:_HEAD_CHARACTERS]]).str.extract_all(_KEY).list.n_unique().item() > MOST_COLUMNS:
         raise TableError(f"it has more than {MOST_COLUMNS:,} different keys, which is the limit.")
     try:
         rows = (pl.read_json if is_list else pl.read_ndjson)(data, infer_schema_length=None)
     except pl.exceptions.PolarsError:
         raise TableError(
-            _fault(data, is_list)
+            _syntax_error(data, is_list)
             or "a field holds values of kinds that do not go together, such as a list and a number."
         ) from None
     return rows.with_columns(as_times(column) for column in rows if column.dtype == pl.String)
@@ -47,7 +50,7 @@ def _depth(data: bytes) -> int:
     return int(_STEPS[outside_text].cumsum(dtype=np.int32).max(initial=0))
 
 
-def _fault(data: bytes, is_list: bool) -> str | None:
+def _syntax_error(data: bytes, is_list: bool) -> str | None:
     for number, part in enumerate([data] if is_list else data.split(b"\n"), 1):
         try:
             if part.strip():
@@ -55,7 +58,7 @@ def _fault(data: bytes, is_list: bool) -> str | None:
         except RecursionError:
             return None
         except msgspec.DecodeError as error:
-            at = int(place[1]) if (place := re.search(r"\(byte (\d+)\)", str(error))) else 0
+            at = int(position[1]) if (position := re.search(r"\(byte (\d+)\)", str(error))) else 0
             found = part[max(0, at - 1) : at + 9].decode(errors="replace")
             remedy = next((f" {text}" for start, text in _REMEDIES.items() if re.match(rf".?(?:{start})", found)), "")
             if part.strip() == b"{":

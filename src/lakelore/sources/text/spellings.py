@@ -6,9 +6,9 @@ from lakelore.errors import TableError
 
 _SHEET_ERRORS = ["#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"]
 NO_VALUE = ["na", "n/a", "null", "none", "\\n", "-", *_SHEET_ERRORS]
-GLANCE = 64
+PROBE_ROWS = 64
 
-# Neither takes a leading zero or a plus: those are codes and phone numbers.
+# Neither pattern accepts a leading zero or a plus, which mark codes and phone numbers.
 _WITH_POINT = (
     r"^-?(?:(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?|[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?)$"
     r"|^(?i:-?inf(?:inity)?|nan)$"
@@ -24,19 +24,19 @@ _ZONED = ("T%H:%M:%S%.f%#z", " %H:%M:%S%.f%#z")
 
 def typed(text: pl.Series, separator: str) -> pl.Series:
     """Raises `TableError` for numbers or dates that could be read in two ways."""
-    if _read(text.drop_nulls().head(GLANCE), separator) == []:
+    if _read(text.drop_nulls().head(PROBE_ROWS), separator) == []:
         return text
     readings = _read(text, separator)
-    return _the_one(text, readings) if readings else text
+    return _unambiguous(text, readings) if readings else text
 
 
 def as_times(text: pl.Series) -> pl.Series:
-    """For JSON, which has numbers and booleans of its own but no dates."""
-    return _the_one(text, readings) if text.count() and (readings := _times(text)) else text
+    """Converts only dates and times. This is for JSON, which has its own numbers and booleans."""
+    return _unambiguous(text, readings) if text.count() and (readings := _times(text)) else text
 
 
 def _read(text: pl.Series, separator: str) -> list[pl.Series] | None:
-    """Every way of reading the cells as something other than text. None when they hold no value."""
+    """Returns every way of reading the cells as something other than text, or None if they hold no value."""
     lower = text.str.to_lowercase()
     present = text.set(lower.is_in(NO_VALUE).fill_null(False), None)
     if not present.count():
@@ -46,18 +46,18 @@ def _read(text: pl.Series, separator: str) -> list[pl.Series] | None:
     return _numbers(present, separator) or _times(present)
 
 
-def _the_one(text: pl.Series, readings: list[pl.Series]) -> pl.Series:
+def _unambiguous(text: pl.Series, readings: list[pl.Series]) -> pl.Series:
     for other in readings[1:]:
         if len(differing := (readings[0] != other).arg_true()):
             # The value is not quoted: it may be personal, and the message goes into the catalog.
-            warning, remedy = (
+            ambiguity, remedy = (
                 ("the day or the month comes first", "dates as 2024-12-31")
                 if other.dtype.is_temporal()
                 else ("its point or comma marks decimals or thousands", "numbers as 1234.5")
             )
             raise TableError(
                 f"row {differing[0] + 1} of the column {text.name} can be read in two ways: no value settles "
-                f"whether {warning}. Write {remedy}."
+                f"whether {ambiguity}. Write {remedy}."
             )
     return readings[0]
 
@@ -75,12 +75,15 @@ def _numbers(text: pl.Series, separator: str) -> list[pl.Series]:
     plain = readings and (separator == "," or (separator != ";" and not text.str.contains(",", literal=True).any()))
     if not plain and text.str.contains(_WITH_COMMA).all():
         readings.append(text.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True))
-    # More digits than an integer holds make an id, which a float would round.
+    # A number with more digits than an integer holds is an id. It stays text, since a float would round it.
     return [number for number in map(_cast, readings) if number.count() == text.count()]
 
 
 def _without_currency(text: pl.Series) -> pl.Series:
-    """Amounts in several currencies do not add up, so those stay as they are."""
+    """Strips the currency symbol if there is only one.
+
+    Amounts in several currencies do not add up, so they stay text.
+    """
     if text.str.extract(r"(\p{Sc})").drop_nulls().n_unique() != 1:
         return text
     return text.str.replace(r"^([-\u2212(]?)\p{Sc} ?| ?\p{Sc}(\)?)$", "$1$2")

@@ -1,17 +1,17 @@
-"""Columns that were read as they are written, though their author may have meant something else."""
+"""Warns of columns that were read as they are written, though their author may have meant another type."""
 
 import re
 from collections.abc import Iterator
 
 import polars as pl
 
-from lakelore.sources.text.spellings import GLANCE, NO_VALUE
+from lakelore.sources.text.spellings import NO_VALUE, PROBE_ROWS
 
 _NUMBER = r"[-+]?\d(?:[\d.,]*\d)?"
 _WITH_UNIT = rf"^(?:-?(?:\p{{Sc}} ?|[A-Z]{{3}} ){_NUMBER}|{_NUMBER}(?:\s?[%\p{{Sc}}]|\s[\p{{L}}°/]{{1,4}}))$"
 _TIME_NAME = re.compile(r"(?i:(?<![a-z])(?:date|day|datum|time|timestamp|datetime)|[_ ](?:at|on))$|Date$|^(?i:date)")
 _SERIAL_DAYS = (18_264, 54_789)  # 1950 to 2050, as spreadsheets count.
-_MOST_STRAYS = 0.25
+_MOST_NON_NUMBER_SHARE = 0.25
 
 
 def type_warnings(rows: pl.DataFrame) -> Iterator[str]:
@@ -31,12 +31,13 @@ def _are_serial_days(column: pl.Series) -> bool:
 
 
 def _why_text(column: pl.Series) -> str | None:
-    if not column.drop_nulls().head(GLANCE).str.contains(rf"^{_NUMBER}$|{_WITH_UNIT}").any():
+    if not column.drop_nulls().head(PROBE_ROWS).str.contains(rf"^{_NUMBER}$|{_WITH_UNIT}").any():
         return None
     cells = column.set(column.str.to_lowercase().is_in(NO_VALUE).fill_null(False), None)
     if cells.str.contains(_WITH_UNIT).all():
         return "they have units, or several currencies"
-    strays = (~cells.str.contains(rf"^{_NUMBER}$")).arg_true()
-    if 0 < len(strays) <= _MOST_STRAYS * cells.count():
-        return f"row {strays[0] + 1} is not a number" + f", nor are {len(strays) - 1:,} more" * (len(strays) > 1)
+    non_numbers = (~cells.str.contains(rf"^{_NUMBER}$")).arg_true()
+    if 0 < len(non_numbers) <= _MOST_NON_NUMBER_SHARE * cells.count():
+        others = f", nor are {len(non_numbers) - 1:,} more" if len(non_numbers) > 1 else ""
+        return f"row {non_numbers[0] + 1} is not a number{others}"
     return None
