@@ -12,7 +12,7 @@ from deltalake import write_deltalake
 
 from lakelore.catalog.api import CatalogResult, generate
 from lakelore.catalog.progress import Progress
-from lakelore.demo.pipeline import retell, track_jobs
+from lakelore.demo.pipeline import copy_backdated, track_jobs
 from lakelore.demo.shop import DemoTable, shop_tables
 from lakelore.demo.standardizing import add_standardized_table
 from lakelore.errors import InputError
@@ -24,23 +24,23 @@ def build_demo(folder: str, progress: Progress) -> CatalogResult:
         raise InputError("The demo writes to a local folder, not to a URI.")
     lake, store = OutputFolder(f"{folder}/lake"), OutputFolder(f"{folder}/runs")
     with TemporaryDirectory(prefix="lakelore-") as scratch, lake.locked(), store.locked():
-        draft, tracked, retold = (Path(scratch, name) for name in ("lake", "tracked", "retold"))
+        draft, tracked, backdated = (Path(scratch, name) for name in ("lake", "tracked", "retold"))
         tables = shop_tables(datetime.now(UTC))
         for table in tables:
             _write(table, draft / table.path)
         with patch.dict(os.environ, OPENLINEAGE_URL=""):  # Made-up runs do not belong in anyone's lineage service.
             ends = track_jobs(tables, draft, tracked)
             add_standardized_table(draft, tracked, datetime.now(UTC))
-        retell(tracked, retold, ends, draft, Path(lake.path))
-        _move_in(draft, lake)
-        _move_in(retold, store)
+        copy_backdated(tracked, backdated, ends, draft, Path(lake.path))
+        _publish(draft, lake)
+        _publish(backdated, store)
     return generate(
         lake.path, f"{folder}/catalog", config=False, sample_data_count=5, store=store.path, progress=progress
     )
 
 
-def _move_in(draft: Path, output: OutputFolder) -> None:
-    """By way of the output folder, a second demo replaces the first and nothing else."""
+def _publish(draft: Path, output: OutputFolder) -> None:
+    """Copies the files through `OutputFolder`, so that a second demo replaces the first and nothing else."""
     files = {file.relative_to(draft).as_posix(): file for file in draft.rglob("*") if file.is_file()}
     output.claim(files)
     for name, file in files.items():
@@ -51,7 +51,7 @@ def _move_in(draft: Path, output: OutputFolder) -> None:
 def _write(table: DemoTable, path: Path) -> None:
     for version, write in enumerate(table.writes):
         rows = write.rows.to_arrow()
-        schema = pa.schema(field.with_metadata(table.notes.get(field.name, {})) for field in rows.schema)
+        schema = pa.schema(field.with_metadata(table.field_metadata.get(field.name, {})) for field in rows.schema)
         write_deltalake(
             path,
             rows.cast(schema),

@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
+from itertools import cycle
 from pathlib import Path
 
 import polars as pl
@@ -20,7 +21,7 @@ from lakelore.tracking.store import Store
 
 _RUNS = 8
 _SHOP = "postgresql://shop-db.example.com/shop"
-# Each job: what it reads, and the tables that it writes.
+# For each job, the datasets that it reads and the tables that it writes.
 _JOBS = {
     "ingest_web_events": (["s3://example-tracker/events/date={day}/events.json.gz"], ["bronze/web_events"]),
     "count_stock": (["sftp://warehouse.example.com/counts/day={day}/stock.csv"], ["bronze/stock_counts"]),
@@ -32,15 +33,15 @@ _JOBS = {
 
 
 def track_jobs(tables: Sequence[DemoTable], lake: Path, store: Path) -> dict[str | None, datetime]:
-    """Returns when each run is to have ended."""
+    """Tracks the jobs, and returns the end time that each run should be backdated to."""
     writes, ends = {table.path: table.writes for table in tables}, {}
     for job, (sources, targets) in _JOBS.items():
         for back in range(-_RUNS, 0):
             written = {target: writes[target][back] for target in targets}
             at = max(write.at for write in written.values())
             with tracked_run(job, store=store, values="safe") as run:
-                for source, write in zip(sources, [*written.values()] * len(sources), strict=False):
-                    rows = _rows_by(writes[source], at) if source in writes else write.rows
+                for source, write in zip(sources, cycle(written.values())):
+                    rows = _rows_as_of(writes[source], at) if source in writes else write.rows
                     path = lake / source if source in writes else source.format(day=at.date() - timedelta(days=1))
                     profiled = back == -1 and source not in writes
                     log_dataset_op(
@@ -49,7 +50,7 @@ def track_jobs(tables: Sequence[DemoTable], lake: Path, store: Path) -> dict[str
                 for target, write in written.items():
                     log_dataset_op(lake / target, "write", write.rows, with_stats=False)
             ends[run.id] = at
-    for night in range(1, 4):  # Why the stock counts are stale.
+    for night in range(1, 4):  # These failed runs explain why the stock counts are stale.
         at = writes["bronze/stock_counts"][-1].at + timedelta(days=night)
         path = _JOBS["count_stock"][0][0].format(day=at.date() - timedelta(days=1))
         run = tracked_run("count_stock", store=store, values="safe")
@@ -57,24 +58,28 @@ def track_jobs(tables: Sequence[DemoTable], lake: Path, store: Path) -> dict[str
             raise PermissionError("The server refused the login: the account has expired")
         ends[run.id] = at
     with tracked_run("export_sales", store=store, values="safe") as run:
-        sales = _rows_by(writes["gold/daily_sales"], at := writes["gold/daily_sales"][-1].at)
+        at = writes["gold/daily_sales"][-1].at
+        sales = _rows_as_of(writes["gold/daily_sales"], at)
         log_dataset_op(lake / "gold/daily_sales", "read", sales, with_stats=False)
         log_dataset_op("bigquery://eu/example-shop/reports/daily_sales", "write", sales, with_histograms=True)
     return ends | {run.id: at + timedelta(minutes=20)}
 
 
-def retell(store: Path, copy: Path, ends: Mapping[str | None, datetime], scratch: Path, lake: Path) -> None:
-    """Copies the events, as if the runs had taken minutes, at those times and in the lake's final place."""
+def copy_backdated(store: Path, copy: Path, ends: Mapping[str | None, datetime], scratch: Path, lake: Path) -> None:
+    """Copies the events, as if each run had taken minutes, ended at its time in `ends`, and used `lake`."""
     old, new = (os.path.realpath(folder).replace(os.sep, "/") for folder in (scratch, lake))
     rows = pa.table(DeltaTable(store).scan()).to_pylist()
     last = {row["run_id"]: row["ended_at"] for row in rows if row["event"] == "run_ended"}
     for row in rows:
         for name in ("dataset", "path"):
-            row[name] = row[name] and row[name].replace(old, new)
-        row["contents"] = row["contents"] and row["contents"].replace(_in_json(old), _in_json(new))
-        for name in ("started_at", "ended_at") if row["run_id"] in ends else ():
-            early = row[name] and (last[row["run_id"]] - row[name]).total_seconds()
-            row[name] = row[name] and ends[row["run_id"]] - timedelta(seconds=600 * early / (early + 0.1))
+            if row[name]:
+                row[name] = row[name].replace(old, new)
+        if row["contents"]:
+            row["contents"] = row["contents"].replace(_in_json(old), _in_json(new))
+        for name in ("started_at", "ended_at"):
+            if row[name] and row["run_id"] in ends:
+                early = (last[row["run_id"]] - row[name]).total_seconds()
+                row[name] = ends[row["run_id"]] - timedelta(seconds=600 * early / (early + 0.1))
     Store(Locator().locate(copy)).append([Event(**row) for row in rows])
 
 
@@ -82,6 +87,6 @@ def _in_json(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)[1:-1]
 
 
-def _rows_by(writes: Sequence[Write], moment: datetime) -> pl.DataFrame:
+def _rows_as_of(writes: Sequence[Write], moment: datetime) -> pl.DataFrame:
     done = [write for write in writes if write.at <= moment] or [writes[0]]
     return done[-1].rows if done[-1].replaces else pl.concat(write.rows for write in done)

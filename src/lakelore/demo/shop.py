@@ -30,7 +30,7 @@ class DemoTable:
     path: str
     description: str
     writes: list[Write]
-    notes: dict[str, dict[str, str]] = field(default_factory=dict)
+    field_metadata: dict[str, dict[str, str]] = field(default_factory=dict)
     partition_by: list[str] | None = None
 
 
@@ -109,7 +109,7 @@ class _Shop:
         self._start = datetime.combine((now - timedelta(days=DAYS, hours=4)).date(), time(), now.tzinfo)
 
     def nightly(self, rows: pl.DataFrame, column: str, hour: int) -> list[Write]:
-        """Each day's rows, appended during the following night."""
+        """Returns one append for each day's rows, made during the following night."""
         days = rows.sort(column).with_columns(_day=pl.col(column).cast(pl.Date))
         return [
             Write(
@@ -119,7 +119,7 @@ class _Shop:
         ]
 
     def weekly(self, rows: pl.DataFrame) -> list[Write]:
-        """A growing table, written anew each week."""
+        """Returns one overwrite for each week, each with more of the rows."""
         return [
             Write(
                 self._start + timedelta(days=day - 1, seconds=self._delay()), rows.head(len(rows) * day // DAYS), True
@@ -158,8 +158,8 @@ class _Shop:
         )
 
     def orders(self, products: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-        moments = self._moments(140)
-        count = len(moments)
+        timestamps = self._timestamps(140)
+        count = len(timestamps)
         lines = self._random.geometric(0.55, count).clip(1, 6)
         chosen = products[self._random.zipf(1.25, lines.sum()) * 7 % len(products)]
         items = pl.DataFrame(
@@ -176,7 +176,7 @@ class _Shop:
         return orders.select(
             "order_id",
             customer_id=pl.Series((self._random.beta(1, 1.4, count) * _CUSTOMERS).astype(np.int64) + 1),
-            ordered_at=moments,
+            ordered_at=timestamps,
             status=self._pick({"delivered": 81, "shipped": 9, "returned": 6, "cancelled": 4}, count),
             payment_method=self._pick({"card": 58, "wallet": 27, "invoice": 15}, count),
             coupon=self._pick({"": 84, "WELCOME10": 10, "TRAIL20": 6}, count).replace("", None),
@@ -184,19 +184,19 @@ class _Shop:
         ), items
 
     def web_events(self) -> pl.DataFrame:
-        moments = self._moments(900, skip=_OUTAGE)
-        count = len(moments)
+        timestamps = self._timestamps(900, skip=_OUTAGE)
+        count = len(timestamps)
         visitor = pl.Series(self._random.integers(1, _CUSTOMERS + 1, count))
         return pl.DataFrame(
             {
                 "event_id": [self._random.bytes(12).hex() for _ in range(count)],
-                "occurred_at": moments,
+                "occurred_at": timestamps,
                 "customer_id": visitor.set(pl.Series(self._random.random(count) < 0.55), None),
                 "action": self._pick({"view": 70, "search": 16, "add_to_cart": 10, "checkout": 4}, count),
                 "platform": self._pick({"android": 38, "ios": 33, "desktop": 29}, count),
                 "client_ip": "203.0.113." + pl.Series(self._random.integers(1, 255, count)).cast(pl.String),
                 "load_ms": self._random.lognormal(6, 0.6, count).round(1),
-                "event_date": moments.dt.date(),
+                "event_date": timestamps.dt.date(),
             }
         ).select(
             "event_id",
@@ -215,8 +215,8 @@ class _Shop:
         counts = days.join(products.select("product_id"), how="cross")
         return counts.with_columns(on_hand=self._random.negative_binomial(4, 0.08, len(counts)))
 
-    def _moments(self, per_day: int, skip: tuple[int, ...] = ()) -> pl.Series:
-        """Busier in the evening, at the weekend, and as the shop grows."""
+    def _timestamps(self, per_day: int, skip: tuple[int, ...] = ()) -> pl.Series:
+        """Returns random timestamps, which are denser in the evening, at the weekend, and as the shop grows."""
         days = np.setdiff1d(np.arange(DAYS), skip)
         weights = np.array(_BY_WEEKDAY)[(days + self._start.weekday()) % 7] * (0.8 + 0.4 * days / DAYS)
         day = np.repeat(days, self._random.poisson(per_day * weights))

@@ -1,4 +1,4 @@
-"""From a store's events to the bounded `Lineage` that the catalog shows."""
+"""Builds the `Lineage` that the catalog shows from a store's events, within limits on its size."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -23,7 +23,7 @@ class LakeTable(NamedTuple):
     uri: str
     values: ValuesPolicy
     is_catalogued: bool = True
-    """Of a table that was left out, only the name is shown."""
+    """False for a table that was left out of the catalog. Only its name is shown."""
 
 
 def lineage_of(events: Events, table_of: Callable[[str], LakeTable | None], values: ValuesPolicy) -> Lineage:
@@ -49,10 +49,10 @@ def lineage_of(events: Events, table_of: Callable[[str], LakeTable | None], valu
     kept = {*tables.keys() & used, *[name for name in used if name not in tables][:MOST_OUTSIDE_DATASETS]}
     operations = operations.filter(pl.col("dataset").is_in(list(kept)))
 
-    done = operations.filter(status="success")
+    succeeded = operations.filter(status="success")
     with_columns = {name for name in kept if name not in tables or tables[name].is_catalogued}
-    lineage_ids = _latest_ids(done.filter("has_column_lineage", pl.col("dataset").is_in(list(with_columns))))
-    content_ids = {name: id for name, id in _latest_ids(done.filter("has_contents")).items() if name not in tables}
+    lineage_ids = _latest_ids(succeeded.filter("has_column_lineage", pl.col("dataset").is_in(list(with_columns))))
+    content_ids = {name: id for name, id in _latest_ids(succeeded.filter("has_contents")).items() if name not in tables}
     contents = events.read_contents({*lineage_ids.values(), *content_ids.values()})
 
     def renamed(id: str | None, dataset: str) -> Contents | None:
@@ -103,7 +103,7 @@ def lineage_of(events: Events, table_of: Callable[[str], LakeTable | None], valu
         for name, count, failed in totals.iter_rows()
     ]
 
-    edges = _edges(done)
+    edges = _edges(succeeded)
     lineage = Lineage(
         jobs=jobs,
         datasets=datasets,
@@ -126,10 +126,13 @@ def _grouped(operations: pl.DataFrame, key: str, value: str) -> dict[str, list[s
     return defaultdict(list, operations.group_by(key).agg(pl.col(value).unique().sort()).iter_rows())
 
 
-def _edges(done: pl.DataFrame) -> pl.DataFrame:
-    """Newest first. A run's reads times its writes can be many, so runs are joined a few at a time."""
-    reads = done.filter(type="read").group_by("run_id", source="dataset").agg(pl.col("started_at").min())
-    writes = done.filter(type="write").group_by("run_id", "job", target="dataset").agg(pl.col("ended_at").max())
+def _edges(succeeded: pl.DataFrame) -> pl.DataFrame:
+    """Returns an edge from each dataset that a run read to each that it then wrote, newest first.
+
+    A run's reads times its writes can be many pairs, so runs are joined in batches.
+    """
+    reads = succeeded.filter(type="read").group_by("run_id", source="dataset").agg(pl.col("started_at").min())
+    writes = succeeded.filter(type="write").group_by("run_id", "job", target="dataset").agg(pl.col("ended_at").max())
     pairs = writes.join(reads.group_by("run_id").len(), "run_id")
     pairs = pairs.with_columns(part=pl.col("len").cast(pl.Int64).cum_sum() // _PAIRS_AT_ONCE)
     parts: Iterable[pl.DataFrame] = pairs.partition_by("part") or [pairs]

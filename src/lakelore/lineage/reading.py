@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 Catalogued = Iterable[tuple[str, str, ValuesPolicy]]
 """Each table's fully qualified name, URI and values policy."""
 Discovered = Iterable[tuple[str, str]]
-"""The name and URI of every table, also of those that were left out of the catalog."""
+"""The name and URI of every table, including those that were left out of the catalog."""
 
 
 class LineageReader:
-    """A store that is newer or out of reach is refused when this is made. A damaged one only warns."""
+    """Reads a store's lineage. The constructor raises if the store is too new or unreachable. Damage only warns."""
 
     def __init__(self, path: PathOrUri | None, locator: Locator, warn: Callable[[str], None]) -> None:
         self._warn, self._store = warn, None
@@ -57,7 +57,7 @@ def read_lineage(
 
 
 def _enclosing(dataset: str, tables: Mapping[str, "LakeTable"]) -> "LakeTable | None":
-    """A partition or a file counts as its table."""
+    """Returns the table that the dataset is, or that it is a partition or a file of."""
     while dataset and dataset not in tables:
         dataset = dataset.rpartition("/")[0]
     return tables.get(dataset)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from contextlib import ExitStack
 from types import SimpleNamespace
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from lakelore.errors import InputError, LakeloreError
 from lakelore.extras import MissingExtraError
@@ -14,6 +14,7 @@ from lakelore.privacy.gate import Gate
 from lakelore.sources.catalogs.spark import quoted
 from lakelore.sources.columns import columns_of
 from lakelore.sources.resolve import open_table
+from lakelore.sources.table import SparkSession
 from lakelore.standardize.config.file import ConfigFile, read_config
 from lakelore.standardize.config.formats import config_format
 from lakelore.standardize.config.template import Template, blank, draft
@@ -27,7 +28,7 @@ from lakelore.standardize.tables.lake_input import usable_schema
 from lakelore.standardize.tables.storage import TableAccess
 from lakelore.storage.location import PathOrUri
 from lakelore.storage.locator import Locator
-from lakelore.tracking.faults import shielded
+from lakelore.tracking.faults import warn_on_error
 from lakelore.tracking.operations import dataset_op_logger, log_dataset_op
 from lakelore.tracking.runs import TrackedRun
 from lakelore.tracking.stated import ValueMeta
@@ -35,20 +36,20 @@ from lakelore.tracking.stated import ValueMeta
 Options = Mapping[str, object] | None
 
 
-class Verdict(TypedDict):
+class ValidationResult(TypedDict):
     is_valid: bool
     error: str
 
 
 def generate_config_template(
-    spark: Any = None,
+    spark: SparkSession = None,
     config_type: str = "json",
     config_version: str = "v0",
     *,
     from_table: PathOrUri | None = None,
     storage_options: Options = None,
 ) -> Template:
-    """A config to fill in or, with `from_table`, one that works. It is a dictionary, and prints as the file to save."""
+    """Returns a config to fill in or, with `from_table`, a working one: a dict that prints as the file to save."""
     kind = config_format(config_type, config_version)
     if from_table is None:
         return Template(blank(), kind)
@@ -63,13 +64,13 @@ def generate_config_template(
 
 
 def validate_config(
-    spark: Any = None,
+    spark: SparkSession = None,
     config_path: PathOrUri | None = None,
     config_type: str = "json",
     config_version: str = "v0",
     *,
     storage_options: Options = None,
-) -> Verdict:
+) -> ValidationResult:
     """Checks the config by itself. `error` lists every problem."""
     _, path = _session_and_config(spark, config_path)
     try:
@@ -82,7 +83,7 @@ def validate_config(
 
 
 def validate_dependencies_for_standardization(
-    spark: Any = None,
+    spark: SparkSession = None,
     config_path: PathOrUri | None = None,
     config_type: str = "json",
     config_version: str = "v0",
@@ -90,9 +91,10 @@ def validate_dependencies_for_standardization(
     *,
     raw_dp_path: PathOrUri | None = None,
     storage_options: Options = None,
-) -> Verdict:
-    """Checks the config, and that each dependency exists and has its columns. Names and paths are told apart anyway.
+) -> ValidationResult:
+    """Checks the config, and that each dependency exists and has its columns.
 
+    `use_unity_catalog_for_data_products` has no effect here: catalog names are told from paths without it.
     With `raw_dp_path`, also has the engine analyze all SQL against the tables' columns. No row is read.
     """
     (spark, path), locator = _session_and_config(spark, config_path), Locator(storage_options)
@@ -102,7 +104,7 @@ def validate_dependencies_for_standardization(
             if raw_dp_path is None:
                 _open_dependencies(file, spark, locator, cleanup)
             else:
-                Standardization(Request(file, _text(raw_dp_path)), spark, locator, cleanup)
+                Standardization(Request(file, _as_string(raw_dp_path)), spark, locator, cleanup)
     except (ConfigTypeOrVersionError, MissingExtraError):
         raise
     except LakeloreError as error:
@@ -111,7 +113,7 @@ def validate_dependencies_for_standardization(
 
 
 def run_standardization(
-    spark: Any = None,
+    spark: SparkSession = None,
     config_path: PathOrUri | None = None,
     config_type: str = "json",
     config_version: str = "v0",
@@ -137,13 +139,13 @@ def run_standardization(
 ) -> StandardizationResult:
     """Replaces the standardized table in one commit, or leaves it as it was.
 
-    `verbose` prints the table's place, size, schema and first rows. A `dry_run` does everything but write.
+    `verbose` prints the table's location, size, schema and first rows. A `dry_run` does everything but write.
     """
     (spark, path), locator = _session_and_config(spark, config_path), Locator(storage_options)
     by_name = use_unity_catalog_for_data_products
-    source = _place("raw", by_name, raw_dp_path, raw_catalog, raw_schema, raw_table, required=True)
-    target = _place("std", by_name, std_dp_path, std_catalog, std_schema, std_table, required=not dry_run)
-    staging = _place(
+    source = _table_argument("raw", by_name, raw_dp_path, raw_catalog, raw_schema, raw_table, required=True)
+    target = _table_argument("std", by_name, std_dp_path, std_catalog, std_schema, std_table, required=not dry_run)
+    staging = _table_argument(
         "temp_std", by_name, temp_std_dp_path or None, temp_catalog, temp_schema, temp_table, required=False
     )
     file = read_config(path, locator, config_type, config_version)
@@ -155,8 +157,8 @@ def run_standardization(
     return result
 
 
-def standardize(request: Request, spark: Any, locator: Locator) -> StandardizationResult:
-    """Records itself as a run, unless it is a dry one."""
+def standardize(request: Request, spark: SparkSession, locator: Locator) -> StandardizationResult:
+    """Runs the standardization and tracks it as a run. A dry run is not tracked."""
     if request.dry_run:
         with ExitStack() as cleanup:
             return Standardization(request, spark, locator, cleanup).finish()
@@ -164,28 +166,31 @@ def standardize(request: Request, spark: Any, locator: Locator) -> Standardizati
     values = None if request.values == DEFAULT_POLICY else request.values  # The enclosing run's policy then holds.
     with TrackedRun(job, request.store, values, locator.options), ExitStack() as cleanup:
         run = Standardization(request, spark, locator, cleanup)
-        read, written = run.ends()
+        read, written = run.inputs_and_target()
         for table in read:
             log_dataset_op(table.identity, "read", row_count=table.rows, column_count=len(table.columns))
         with dataset_op_logger(written.identity, "write") as write:
             result = run.finish()
-            write.set_metadata(meta := ValueMeta(result.columns, result.row_count))
-            with shielded("lakelore could not trace the columns"):
+            meta = ValueMeta(result.columns, result.row_count)
+            write.set_metadata(meta)
+            with warn_on_error("lakelore could not trace the columns"):
                 meta.column_lineage = run.lineage()
         return result
 
 
-def _open_dependencies(file: ConfigFile, spark: Any, locator: Locator, cleanup: ExitStack) -> None:
+def _open_dependencies(file: ConfigFile, spark: SparkSession, locator: Locator, cleanup: ExitStack) -> None:
+    def read_columns(path_or_name: str) -> SimpleNamespace:
+        _, table = open_table(path_or_name, locator)
+        return SimpleNamespace(columns=table.read_snapshot().schema.names)
+
     if spark is not None:
         engine = cleanup.enter_context(spark_engine(spark, file.config.settings))
         open_dependencies(file, TableAccess(engine, locator, cleanup).open)
     else:
-        open_dependencies(
-            file, lambda place: SimpleNamespace(columns=open_table(place, locator)[1].read_snapshot().schema.names)
-        )
+        open_dependencies(file, read_columns)
 
 
-def _session_and_config(spark: Any, config_path: PathOrUri | None) -> tuple[Any, PathOrUri]:
+def _session_and_config(spark: SparkSession, config_path: PathOrUri | None) -> tuple[SparkSession, PathOrUri]:
     if config_path is None and isinstance(spark, str | os.PathLike):
         return None, spark
     if config_path is None:
@@ -197,13 +202,13 @@ def _session_and_config(spark: Any, config_path: PathOrUri | None) -> tuple[Any,
     return spark, config_path
 
 
-def _text(place: PathOrUri) -> str:
-    """A `Path` is never a name in a catalog."""
-    return place if isinstance(place, str) else os.path.abspath(os.path.expanduser(place))
+def _as_string(path_or_name: PathOrUri) -> str:
+    """Returns the path or name as a string. A `Path` is made absolute, so it is never taken for a catalog name."""
+    return path_or_name if isinstance(path_or_name, str) else os.path.abspath(os.path.expanduser(path_or_name))
 
 
-def _place(role: str, by_name: bool, path: PathOrUri | None, *parts: str | None, required: bool) -> str:
-    """Empty if it is not given."""
+def _table_argument(role: str, by_name: bool, path: PathOrUri | None, *parts: str | None, required: bool) -> str:
+    """Returns the table's path or its name in a catalog, or an empty string if neither is given."""
     prefix = role.removesuffix("_std")
     names = f"{prefix}_catalog, {prefix}_schema and {prefix}_table"
     if any(parts) and (path is not None or not all(parts) or not by_name):
@@ -216,4 +221,4 @@ def _place(role: str, by_name: bool, path: PathOrUri | None, *parts: str | None,
         )
     if required and not path:
         raise InputError(f"Give {names if by_name else f'{role}_dp_path'}.")
-    return _text(path) if path else ""
+    return _as_string(path) if path else ""

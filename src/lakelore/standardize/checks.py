@@ -6,41 +6,42 @@ from dataclasses import dataclass
 from lakelore.sources.catalogs.spark import quoted
 from lakelore.standardize.config.model import Check, Config
 from lakelore.standardize.sql.references import STAGING
-from lakelore.standardize.sql.text import enclosed, string
+from lakelore.standardize.sql.text import parenthesized, string
 from lakelore.standardize.sql.types import parse_type, spelled
 
 
 @dataclass(frozen=True)
-class Probe:
-    """A query for one row: how many rows fail, and then perhaps the values of `columns` in one of them."""
+class CheckQuery:
+    """A check's query. Its one row has the number of failing rows, and perhaps an example of the `columns`."""
 
     claim: str
+    """What the check asserts, such as `id is unique`."""
     query: str
     columns: Sequence[str] = ()
 
 
-def probes(config: Config, target_not_null: Sequence[str]) -> list[Probe]:
+def check_queries(config: Config, target_not_null: Sequence[str]) -> list[CheckQuery]:
     types = {name.lower(): spelled(parse_type(kind)) for name, kind in config.types.items()}
     kept = {name.lower() for name in config.result_columns}
     inherited = [Check(not_null=name) for name in target_not_null if name.lower() in kept]
-    found = (probe for check in [*config.checks, *inherited] for probe in _probes(check, types))
-    return list({probe.claim.lower(): probe for probe in found}.values())
+    found = (query for check in [*config.checks, *inherited] for query in _queries_for(check, types))
+    return list({query.claim.lower(): query for query in found}.values())
 
 
-def _probes(check: Check, types: Mapping[str, str]) -> Iterator[Probe]:
+def _queries_for(check: Check, types: Mapping[str, str]) -> Iterator[CheckQuery]:
     def failing(condition: str, example: str = "") -> str:
         return f"SELECT count(*) AS failing{example} FROM {STAGING} WHERE {condition}"
 
     columns = check.columns
     if check.not_null:
-        yield from (Probe(f"{name} is not null", failing(f"{quoted(name)} IS NULL")) for name in columns)
+        yield from (CheckQuery(f"{name} is not null", failing(f"{quoted(name)} IS NULL")) for name in columns)
     elif check.condition:
-        yield Probe(" ".join(check.condition.split()), failing(f"NOT {enclosed(check.condition)}"))
+        yield CheckQuery(" ".join(check.condition.split()), failing(f"NOT {parenthesized(check.condition)}"))
     elif check.accepted_values:
         name, kind = quoted(columns[0]), types[columns[0].lower()]
         accepted = ", ".join(f"CAST({string(str(value))} AS {kind})" for value in check.accepted_values)
         query = failing(f"{name} NOT IN ({accepted})", f", min(CAST({name} AS STRING)) AS example")
-        yield Probe(f"{columns[0]} has an accepted value", query, columns)
+        yield CheckQuery(f"{columns[0]} has an accepted value", query, columns)
     else:
         keys = ", ".join(map(quoted, columns))
         known = " AND ".join(f"{quoted(name)} IS NOT NULL" for name in columns)
@@ -49,4 +50,4 @@ def _probes(check: Check, types: Mapping[str, str]) -> Iterator[Probe]:
         )
         example = ", ".join(f"CAST({quoted(name)} AS STRING)" for name in columns)
         query = f"SELECT sum(lakelore_rows) AS failing, min(concat_ws(', ', {example})) AS example FROM ({repeated})"
-        yield Probe(f"{', '.join(columns)} is unique", query, columns)
+        yield CheckQuery(f"{', '.join(columns)} is unique", query, columns)

@@ -14,7 +14,7 @@ from lakelore.standardize.sql.parsing import parse
 from lakelore.standardize.sql.references import STAGING, Reference, with_views
 
 Kind = Literal["copied", "computed", "indirect"]
-# By dataset and column.
+# The keys are pairs of a dataset and a column.
 Origins = dict[tuple[str, str], Kind]
 
 _STRENGTH = ("indirect", "copied", "computed")
@@ -56,7 +56,7 @@ def _names(scope: Scope) -> list[str]:
 
 
 def _merged(parts: Iterable[Origins], kind: Kind = "copied") -> Origins:
-    """What is indirect stays so, and what was computed is no copy."""
+    """Merges origins that pass through a step of this kind. Indirect stays indirect, and computed outranks copied."""
     found: Origins = {}
     for part in parts:
         for origin, own in part.items():
@@ -72,7 +72,7 @@ class _Tracer:
 
     def output(self, scope: Scope, at: int) -> Origins:
         if (id(scope), at) not in self._done:
-            self._done[id(scope), at] = {}  # A recursive query meets itself.
+            self._done[id(scope), at] = {}  # Ends the recursion in a recursive query.
             self._done[id(scope), at] = self._output(scope, at)
         return self._done[id(scope), at]
 
@@ -80,9 +80,11 @@ class _Tracer:
         query = scope.expression
         if isinstance(query, exp.SetOperation):
             return _merged(self.output(side, at) for side in scope.set_operation_scopes)
-        if not isinstance(query, exp.Select):  # A function that makes rows, or VALUES.
+        if not isinstance(query, exp.Select):  # A table-valued function, or VALUES.
             return _merged((self._column(each, scope) for each in query.find_all(exp.Column)), "computed")
-        clauses = ["where", "group", "having", "qualify"] + ["order"] * bool(query.args.get("limit"))
+        clauses = ["where", "group", "having", "qualify"]
+        if query.args.get("limit"):  # Only with a limit does the order decide which rows stay.
+            clauses.append("order")
         choosing = map(query.args.get, clauses)
         chosen = _merged((self._value(clause, scope) for clause in choosing if clause), "indirect")
         return _merged([self._value(query.selects[at], scope), chosen])
@@ -104,7 +106,9 @@ class _Tracer:
             )
             return _merged([_merged([values], "computed" if direct > 1 else "copied"), chosen])
         if isinstance(node, exp.Window):
-            framing = [*node.args.get("partition_by", ()), *filter(None, [node.args.get("order")])]
+            framing = list(node.args.get("partition_by", ()))
+            if order := node.args.get("order"):
+                framing.append(order)
             chosen = _merged((self._value(each, scope) for each in framing), "indirect")
             return _merged([self._value(node.this, scope), chosen])
         parts = node.walk(prune=lambda each: each is not node and isinstance(each, _TRACED))
@@ -123,7 +127,7 @@ class _Tracer:
 
     def _column(self, column: exp.Column, scope: Scope | None) -> Origins:
         name = column.name.lower()
-        while scope and column.table not in scope.sources:  # It may be of an enclosing query.
+        while scope and column.table not in scope.sources:  # The table may belong to an enclosing query.
             scope = scope.parent
         source = scope.sources[column.table] if scope else None
         if isinstance(source, exp.Table):

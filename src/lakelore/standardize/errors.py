@@ -6,11 +6,11 @@ from lakelore.errors import InputError, LakeloreError
 
 
 class ConfigError(InputError):
-    """A config cannot be used. `problems` lists every fault that was found."""
+    """A config cannot be used. `problems` lists every problem that was found."""
 
-    def __init__(self, subject: str, problems: Sequence[str] = ()) -> None:
-        super().__init__("\n".join([subject, *(f"  - {problem}" for problem in problems)]))
-        self.problems = list(problems) or [subject]
+    def __init__(self, summary: str, problems: Sequence[str] = ()) -> None:
+        super().__init__("\n".join([summary, *(f"  - {problem}" for problem in problems)]))
+        self.problems = list(problems) or [summary]
 
 
 class ConfigTypeOrVersionError(ConfigError):

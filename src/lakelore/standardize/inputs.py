@@ -1,4 +1,4 @@
-"""Opens every table that a config reads, and sees that a run's places keep apart."""
+"""Opens every table that a config reads, and checks that a run's locations do not overlap."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Protocol, TypeVar
@@ -19,15 +19,15 @@ class HasColumns(Protocol):
 T = TypeVar("T", bound=HasColumns)
 
 
-def open_dependencies(file: ConfigFile, open_place: Callable[[str], T]) -> dict[str, T]:
-    """By name in lower case. Raises `DependencyError`, with every problem."""
+def open_dependencies(file: ConfigFile, open_table: Callable[[str], T]) -> dict[str, T]:
+    """Returns the dependencies by lower-case name. Raises `DependencyError`, with every problem."""
     config = file.config
     lookups = [column.lookup for column in config.schema.new_columns if column.lookup]
     tables, problems = {}, []
     for dependency in config.dependency_data_products:
         name = dependency.data_product_name
         try:
-            table = tables[name.lower()] = open_place(file.resolve(dependency.location))
+            table = tables[name.lower()] = open_table(file.resolve(dependency.location))
         except LakeloreError as error:
             problems.append(f"Dependency {name}: {error}")
             continue
@@ -45,16 +45,16 @@ def open_dependencies(file: ConfigFile, open_place: Callable[[str], T]) -> dict[
 
 
 def open_references(
-    references: Iterable[Reference], named: Mapping[str, T], file: ConfigFile, open_place: Callable[[str], T]
+    references: Iterable[Reference], named: Mapping[str, T], file: ConfigFile, open_table: Callable[[str], T]
 ) -> dict[Reference, T]:
-    """SQL names a table by a name from the config, by its path, or by its name in a catalog."""
+    """Opens each table that the SQL names, whether by a name from the config, a path, or a name in a catalog."""
     tables = {}
     for reference in references:
         if not reference.is_path and reference.text.lower() in named:
             tables[reference] = named[reference.text.lower()]
         elif reference.is_path or len(name_parts(reference.text) or ()) > 1:
             try:
-                tables[reference] = open_place(file.resolve(reference.text) if reference.is_path else reference.text)
+                tables[reference] = open_table(file.resolve(reference.text) if reference.is_path else reference.text)
             except LakeloreError as error:
                 raise DependencyError(f"The config's SQL reads {reference.text}: {error}") from None
         else:

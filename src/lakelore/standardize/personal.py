@@ -1,4 +1,4 @@
-"""A personal column stays personal under a new name."""
+"""Finds the columns that derive from personal ones, so that they stay personal under a new name."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
@@ -15,14 +15,14 @@ from lakelore.standardize.sql.references import Reference
 from lakelore.standardize.tables.access import Input
 
 
-def made_of_personal(
+def derived_personal_columns(
     config: Config,
     steps: Sequence[Step],
     inputs: Mapping[Reference, Input],
     table_names: Mapping[Input, str],
     mentioned: set[str],
 ) -> set[str]:
-    """The columns, dropped ones too, that are copied or computed from one that is personal by its name or its tags."""
+    """Returns the columns, dropped ones too, copied or computed from a column whose name or tags make it personal."""
 
     def is_personal(column: Column, table: Input) -> bool:
         chains = [[column], *([column, field] for field in column.children or () if field.name.lower() in mentioned)]
@@ -33,7 +33,7 @@ def made_of_personal(
     personal = {
         (table.identity, column.name)
         for table in inputs.values()
-        for column in table.described()
+        for column in table.describe_columns()
         if is_personal(column, table)
     }
     if not personal:

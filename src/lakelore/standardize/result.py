@@ -21,7 +21,8 @@ class StandardizationResult(StandardizationReport, Shown, frozen=True):
         blocks, notes = [Block("SCHEMA", described, ("Column", "Type", "Description"))], []
         if sample := self.sample_data:
             rows = [[shortened(exact(value), _WIDEST_CELL) for value in row] for row in sample.rows]
-            blocks += [Block("FIRST ROWS", rows, sample.columns)] if rows else []
+            if rows:
+                blocks.append(Block("FIRST ROWS", rows, sample.columns))
             if sample.withheld_columns:
                 notes.append(
                     f"Not shown, as they look personal: {', '.join(sample.withheld_columns)}. --values all shows them."

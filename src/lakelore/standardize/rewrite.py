@@ -1,4 +1,4 @@
-"""Writes a lookup, MERGE, UPDATE or DELETE as a Spark SQL query that gives the table after it."""
+"""Rewrites a lookup, MERGE, UPDATE or DELETE as a Spark SQL query that returns the changed table."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,7 +9,7 @@ from lakelore.standardize.config.model import Lookup
 from lakelore.standardize.sql.parsing import parse
 from lakelore.standardize.sql.references import STAGING
 from lakelore.standardize.sql.statements import Clause, Statement
-from lakelore.standardize.sql.text import enclosed
+from lakelore.standardize.sql.text import parenthesized
 
 _PRESENT = "lakelore_present"
 _SOURCE = "lakelore_lookup"
@@ -18,7 +18,7 @@ _SOURCE = "lakelore_lookup"
 def lookup_statement(column: str, lookup: Lookup, dependency_columns: Sequence[str]) -> Statement:
     is_column = lookup.value.lower() in map(str.lower, dependency_columns)
     outputs = [f"{quoted(theirs)} AS lakelore_key_{at}" for at, theirs in enumerate(lookup.pairs.values())]
-    outputs.append(f"{quoted(lookup.value) if is_column else enclosed(lookup.value)} AS lakelore_value")
+    outputs.append(f"{quoted(lookup.value) if is_column else parenthesized(lookup.value)} AS lakelore_value")
     on = " AND ".join(f"{STAGING}.{quoted(ours)} = {_SOURCE}.lakelore_key_{at}" for at, ours in enumerate(lookup.pairs))
     clauses = [Clause("matched", values={column: f"{_SOURCE}.lakelore_value"})]
     if lookup.default.strip():
@@ -28,33 +28,34 @@ def lookup_statement(column: str, lookup: Lookup, dependency_columns: Sequence[s
 
 
 def table_after(statement: Statement, types: Mapping[str, str]) -> str:
-    """`types` has each column of the staging table."""
+    """Returns a query for the staging table after the statement. `types` has the type of each of its columns."""
     target, source = quoted(statement.alias), quoted(statement.source_alias)
-    tables, is_of = f"{STAGING} AS {target}", {"matched": "true"}
+    tables, row_filters = f"{STAGING} AS {target}", {"matched": "true"}
     if statement.joins:
         marked = f"(SELECT *, true AS {_PRESENT} FROM {statement.source}\n) AS {source}"
-        tables += f" LEFT JOIN {marked} ON {enclosed(statement.on)}"
-        is_of = {"matched": f"{source}.{_PRESENT} IS NOT NULL", "only in target": f"{source}.{_PRESENT} IS NULL"}
+        tables += f" LEFT JOIN {marked} ON {parenthesized(statement.on)}"
+        row_filters = {"matched": f"{source}.{_PRESENT} IS NOT NULL", "only in target": f"{source}.{_PRESENT} IS NULL"}
     changes = [
-        (f"{is_of[each.rows]} AND {enclosed(each.condition)}", each) for each in statement.clauses if each.rows in is_of
+        (f"{row_filters[each.rows]} AND {parenthesized(each.condition)}", each)
+        for each in statement.clauses
+        if each.rows in row_filters
     ]
     query = _select(changes, types, source, {name: f"{target}.{quoted(name)}" for name in types}, tables)
     if any(clause.values == "delete" for _, clause in changes):
-        query += (
-            f" WHERE {_first([(condition, str(clause.values != 'delete')) for condition, clause in changes], 'true')}"
-        )
-    inserts = [(enclosed(each.condition), each) for each in statement.clauses if each.rows == "only in source"]
+        is_kept = [(condition, str(clause.values != "delete")) for condition, clause in changes]
+        query += f" WHERE {_case_when(is_kept, 'true')}"
+    inserts = [(parenthesized(each.condition), each) for each in statement.clauses if each.rows == "only in source"]
     if not inserts:
         return query
     marked = f"(SELECT *, true AS {_PRESENT} FROM {STAGING}) AS {target}"
-    joined = f"{statement.source}\n LEFT JOIN {marked} ON {enclosed(statement.on)}"
+    joined = f"{statement.source}\n LEFT JOIN {marked} ON {parenthesized(statement.on)}"
     unmatched = f"(SELECT {source}.* FROM {joined} WHERE {target}.{_PRESENT} IS NULL) AS {source}"
     added = _select(inserts, types, source, {name: f"CAST(NULL AS {kind})" for name, kind in types.items()}, unmatched)
     return f"{query} UNION ALL {added} WHERE {' OR '.join(condition for condition, _ in inserts)}"
 
 
-def double_matches(statement: Statement, columns: Sequence[str]) -> tuple[list[str], str] | None:
-    """The staging columns that the join depends on, and a query for their values that match more than one row."""
+def duplicate_matches(statement: Statement, columns: Sequence[str]) -> tuple[list[str], str] | None:
+    """Returns the staging columns that the join uses, and a query for their values that match more than one row."""
     if not statement.joins:
         return None
     source_alias = statement.source_alias.lower()
@@ -64,10 +65,11 @@ def double_matches(statement: Statement, columns: Sequence[str]) -> tuple[list[s
         if column.table.lower() != source_alias
         for part in column.parts
     }
-    keys, target = [name for name in columns if name.lower() in used] or list(columns[:1]), quoted(statement.alias)
+    keys = [name for name in columns if name.lower() in used] or list(columns[:1])
+    target = quoted(statement.alias)
     qualified = ", ".join(f"{target}.{quoted(key)}" for key in keys)
     distinct = f"(SELECT DISTINCT {', '.join(map(quoted, keys))} FROM {STAGING}) AS {target}"
-    joined = f"{distinct} JOIN {statement.source}\n ON {enclosed(statement.on)}"
+    joined = f"{distinct} JOIN {statement.source}\n ON {parenthesized(statement.on)}"
     return keys, f"SELECT {qualified} FROM {joined} GROUP BY {qualified} HAVING count(*) > 1"
 
 
@@ -82,14 +84,16 @@ def _select(
         if clause.values == "*":
             return f"CAST({source}.{quoted(name)} AS {types[name]})"
         given = {key.lower(): sql for key, sql in clause.values.items()} if isinstance(clause.values, dict) else {}
-        return f"CAST({enclosed(given[name.lower()])} AS {types[name]})" if name.lower() in given else unchanged[name]
+        return (
+            f"CAST({parenthesized(given[name.lower()])} AS {types[name]})" if name.lower() in given else unchanged[name]
+        )
 
     arms = {name: [(condition, value(clause, name)) for condition, clause in clauses] for name in types}
-    outputs = (f"{_first(arms[name], unchanged[name])} AS {quoted(name)}" for name in types)
+    outputs = (f"{_case_when(arms[name], unchanged[name])} AS {quoted(name)}" for name in types)
     return f"SELECT {', '.join(outputs)} FROM {tables}"
 
 
-def _first(arms: Sequence[tuple[str, str]], otherwise: str) -> str:
+def _case_when(arms: Sequence[tuple[str, str]], otherwise: str) -> str:
     if all(value == otherwise for _, value in arms):
         return otherwise
     return f"CASE {' '.join(f'WHEN {condition} THEN {value}' for condition, value in arms)} ELSE {otherwise} END"

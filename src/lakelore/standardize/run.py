@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import pyarrow as pa
 from msgspec.structs import replace
@@ -18,7 +17,8 @@ from lakelore.model.tracking import ColumnSource
 from lakelore.privacy.gate import Gate
 from lakelore.sources.columns import columns_of, with_description
 from lakelore.sources.frames import FrameTable
-from lakelore.standardize.checks import probes
+from lakelore.sources.table import SparkSession
+from lakelore.standardize.checks import check_queries
 from lakelore.standardize.column_lineage import column_lineage
 from lakelore.standardize.config.file import ConfigFile
 from lakelore.standardize.engines.embedded import embedded_engine
@@ -26,20 +26,20 @@ from lakelore.standardize.engines.engine import SqlEngine
 from lakelore.standardize.engines.spark import spark_engine
 from lakelore.standardize.execution import Execution
 from lakelore.standardize.inputs import open_dependencies, open_references, refuse_overlap
-from lakelore.standardize.personal import made_of_personal
+from lakelore.standardize.personal import derived_personal_columns
 from lakelore.standardize.plan import RAW, plan
 from lakelore.standardize.result import StandardizationResult
-from lakelore.standardize.sql.references import STAGING, Reference, references, words
+from lakelore.standardize.sql.references import STAGING, Reference, mentioned_names, references
 from lakelore.standardize.tables.access import Input, Replacement, Target
 from lakelore.standardize.tables.storage import TableAccess
-from lakelore.standardize.typed_cells import refuse_cutting_typed_cells
+from lakelore.standardize.typed_cells import refuse_string_edits
 from lakelore.storage.dataset_names import dataset_name
 from lakelore.storage.location import PathOrUri
 from lakelore.storage.locator import Locator
 from lakelore.version import __version__
 
 _ROWS_SHOWN = 5
-_NOTE_FORMAT = 1
+_COMMIT_METADATA_FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,9 @@ class Request:
 
 
 class Standardization:
-    """Opening one checks all that can be checked without reading a row."""
+    """One run. The constructor checks everything that can be checked without reading a row."""
 
-    def __init__(self, request: Request, spark: Any, locator: Locator, cleanup: ExitStack) -> None:
+    def __init__(self, request: Request, spark: SparkSession, locator: Locator, cleanup: ExitStack) -> None:
         self._request, self._config = request, request.file.config
         config, settings = self._config, self._config.settings
         self._gate = Gate(request.values, config.data_product_name)
@@ -73,27 +73,27 @@ class Standardization:
         self._dependencies = open_dependencies(request.file, open_once)
         self._target = self._storage.target(request.target) if request.target else None
         self._steps = plan(config, {name: table.columns for name, table in self._dependencies.items()})
-        self._checks = probes(config, self._target.not_null if self._target else ())
+        self._checks = check_queries(config, self._target.not_null if self._target else ())
         self._queries = [*(step.query for step in self._steps), *(check.query for check in self._checks)]
         read = dict.fromkeys(
             each for query in self._queries for each in references(query) if each != Reference(STAGING)
         )
         named = {config.raw_data_product_name.lower(): self._source, **self._dependencies, RAW: self._source}
         self._inputs = open_references(read, named, request.file, open_once)
-        self._keep_places_apart()
+        self._refuse_overlaps()
 
-        refuse_cutting_typed_cells(self._steps[0], self._source)
+        refuse_string_edits(self._steps[0], self._source)
         self._personal: Collection[str] = ()
-        rehearsal = self._execution(lambda table: table.outline())
-        self._schema = rehearsal.rehearse(self._steps, self._checks)
+        analysis = self._execution(lambda table: table.schema_view())
+        self._schema = analysis.analyze(self._steps, self._checks)
         described = {name.lower(): text for name, text in config.metadata.column_descriptions.items()}
         self._descriptions = {name: described[name.lower()] for name in self._schema.names if name.lower() in described}
         if self._target:
-            self._target.refuse_unfit(self._schema, self._descriptions)
+            self._target.refuse_incompatible(self._schema, self._descriptions)
 
-    def _open(self, place: str) -> Input:
+    def _open(self, path_or_name: str) -> Input:
         with self._gate.errors():
-            return self._storage.open(place)
+            return self._storage.open(path_or_name)
 
     def _execution(self, view_of: Callable[[Input], str]) -> Execution:
         with self._gate.errors():
@@ -102,17 +102,16 @@ class Standardization:
         return Execution(self._engine, by_reference, self._gate, self._personal)
 
     def _tables(self) -> dict[Input, str]:
-        """Each table that the run depends on, and what to call it."""
+        """Returns each table that the run depends on, with the name to show for it."""
         declared = zip(self._dependencies.values(), self._config.dependency_data_products, strict=True)
         names = {self._source: self._config.raw_data_product_name}
-        for table, name in [
-            *((table, each.data_product_name) for table, each in declared),
-            *((table, each.text) for each, table in self._inputs.items()),
-        ]:
-            names.setdefault(table, name)
+        for table, dependency in declared:
+            names.setdefault(table, dependency.data_product_name)
+        for reference, table in self._inputs.items():
+            names.setdefault(table, reference.text)
         return names
 
-    def _keep_places_apart(self) -> None:
+    def _refuse_overlaps(self) -> None:
         read = [("source" if table is self._source else "dependency", table.identity) for table in self._tables()]
         written = [("target", self._target.identity)] if self._target else []
         for role, identity in written:
@@ -126,17 +125,17 @@ class Standardization:
         tables = {reference: (dataset_name(each.identity), each.columns) for reference, each in self._inputs.items()}
         return column_lineage(self._steps, tables, self._schema.names)
 
-    def ends(self) -> tuple[list[Input], Target]:
-        """The tables that are read, and the one that is written."""
+    def inputs_and_target(self) -> tuple[list[Input], Target]:
+        """Returns the tables that are read, and the one that is written."""
         assert self._target
         return list(self._tables()), self._target
 
     def finish(self) -> StandardizationResult:
         request = self._request
-        mentioned = set().union(*map(words, self._queries))
-        self._personal = made_of_personal(self._config, self._steps, self._inputs, self._tables(), mentioned)
+        mentioned = set().union(*map(mentioned_names, self._queries))
+        self._personal = derived_personal_columns(self._config, self._steps, self._inputs, self._tables(), mentioned)
         execution = self._execution(lambda table: table.view(mentioned))
-        rows = execution.compute(self._steps, self._storage.holder(self._target))
+        rows = execution.compute(self._steps, self._storage.materializer(self._target))
         execution.verify(self._checks, rows)
         (row_count,) = execution.first_row(f"SELECT count(*) AS total FROM {STAGING}", rows)
         columns, sample = self._describe(rows)
@@ -167,12 +166,12 @@ class Standardization:
         return columns, read_samples(head, columns, [], shown, self._gate)
 
     def _commit(self, target: Target, rows: str, sources: list[SourceVersion]) -> int:
-        note = {
-            "formatVersion": _NOTE_FORMAT,
+        commit_metadata = {
+            "formatVersion": _COMMIT_METADATA_FORMAT,
             "producer": f"lakelore {__version__}",
             "dataProduct": self._config.data_product_name,
             "configSha256": self._request.file.sha256,
             "engine": self._engine.name,
             "sources": [source.to_dict() for source in sources],
         }
-        return target.replace(Replacement(rows, self._descriptions, note, self._personal))
+        return target.replace(Replacement(rows, self._descriptions, commit_metadata, self._personal))

@@ -18,7 +18,7 @@ _GRACE_SECONDS = 60
 
 
 def compact(root: Location) -> None:
-    """Any number may run at once, and each may be killed at any point."""
+    """Merges the store's small files. Several processes may do so at once, and each may be killed at any point."""
     from deltalake import DeltaTable, PostCommitHookProperties, WriterProperties
     from deltalake.exceptions import CommitFailedError
 
@@ -32,7 +32,7 @@ def compact(root: Location) -> None:
             post_commithook_properties=PostCommitHookProperties(create_checkpoint=False, cleanup_expired_logs=False),
         )
     table.update_incremental()
-    # VACUUM would find these by the log's tombstones, which must not pile up in every checkpoint.
+    # List the replaced files here. VACUUM would need the log's tombstones, which must not pile up in every checkpoint.
     if replaced := [PurePath(uri).name for uri in before.difference(table.file_uris())]:
         (root / _REPLACED / f"{int(time.time())}-{uuid.uuid4().hex}.json").create(to_json(replaced))
     table.create_checkpoint()

@@ -1,4 +1,4 @@
-"""Takes events to their store, and holds them back while it cannot be reached."""
+"""Writes events to their store, and buffers them while it cannot be reached."""
 
 import os
 import time
@@ -12,52 +12,54 @@ from lakelore.model.events import Event
 from lakelore.storage.location import PathOrUri
 from lakelore.storage.locator import Locator
 from lakelore.tracking.compaction import COMMITS_BETWEEN, compact
-from lakelore.tracking.faults import shielded
+from lakelore.tracking.faults import warn_on_error
 from lakelore.tracking.forks import in_fresh_process, is_forked
-from lakelore.tracking.store import Store, store_place
+from lakelore.tracking.store import Store, store_path
 
-_MOST_HELD = 10_000
-# After a failure that took long, the store is left alone for this many times as long.
-_PATIENCE, _LONG_SECONDS = 20, 0.5
+_MOST_PENDING = 10_000
+# After a slow failure, the next attempt waits this many times as long as the failure took.
+_BACKOFF_FACTOR = 20
+_SLOW_FAILURE_SECONDS = 0.5
 
 
 class Destination(NamedTuple):
-    place: str
+    uri: str
     options: tuple[tuple[str, str], ...]
 
     @classmethod
     def of(cls, store: PathOrUri | None, options: Mapping[str, object] | None = None) -> Self:
-        place, pairs = store_place(store), sorted((key, str(value)) for key, value in (options or {}).items())
-        return cls(place if "://" in place else Locator().locate(place).uri, tuple(pairs))
+        path = store_path(store)
+        pairs = sorted((key, str(value)) for key, value in (options or {}).items())
+        return cls(path if "://" in path else Locator().locate(path).uri, tuple(pairs))
 
     @property
     def is_remote(self) -> bool:
-        return "://" in self.place and not self.place.lower().startswith("file:")
+        return "://" in self.uri and not self.uri.lower().startswith("file:")
 
 
 class _Outbox:
     def __init__(self, destination: Destination) -> None:
         self._destination = destination
-        self._held: deque[Event] = deque(maxlen=_MOST_HELD)
-        self._turn = RLock()  # A signal handler may log while its thread does.
+        self._pending: deque[Event] = deque(maxlen=_MOST_PENDING)
+        self._lock = RLock()  # Reentrant, as a signal handler may log while its thread holds the lock.
         self._not_before = 0.0
 
-    def send(self, event: Event, insist: bool) -> None:
-        """Threads that wait for their turn share one commit."""
-        self._held.append(event)
-        with self._turn:
-            if not self._held or (time.monotonic() < self._not_before and not insist):
+    def send(self, event: Event, force: bool) -> None:
+        """Commits all pending events, so threads that wait for the lock share a commit. `force` skips the backoff."""
+        self._pending.append(event)
+        with self._lock:
+            if not self._pending or (time.monotonic() < self._not_before and not force):
                 return
-            batch, started = [self._held.popleft() for _ in range(len(self._held))], time.monotonic()
+            batch, started = [self._pending.popleft() for _ in range(len(self._pending))], time.monotonic()
             try:
                 if self._destination.is_remote and is_forked():
                     in_fresh_process(_append, self._destination, batch)
                 else:
                     _append(self._destination, batch)
             except BaseException:
-                self._held.extendleft(reversed(batch))
-                if (spent := time.monotonic() - started) > _LONG_SECONDS:
-                    self._not_before = time.monotonic() + _PATIENCE * spent
+                self._pending.extendleft(reversed(batch))
+                if (spent := time.monotonic() - started) > _SLOW_FAILURE_SECONDS:
+                    self._not_before = time.monotonic() + _BACKOFF_FACTOR * spent
                 raise
             self._not_before = 0.0
 
@@ -66,12 +68,12 @@ _outboxes: dict[Destination, _Outbox] = {}
 
 
 def deliver(destination: Destination, event: Event) -> None:
-    """Returns when the event is stored, or has warned."""
-    with shielded("lakelore could not write to its store"):
+    """Stores the event before returning, or warns that it could not."""
+    with warn_on_error("lakelore could not write to its store"):
         outbox = _outboxes.get(destination) or _outboxes.setdefault(destination, _Outbox(destination))
-        outbox.send(event, insist=event.event == "run_ended")  # No other chance may come.
+        outbox.send(event, force=event.event == "run_ended")  # There may be no later chance to send it.
     if os.environ.get("OPENLINEAGE_URL"):
-        with shielded("lakelore could not send an event to OpenLineage"):
+        with warn_on_error("lakelore could not send an event to OpenLineage"):
             from lakelore.tracking.open_lineage import emit
 
             emit(event)
@@ -79,19 +81,22 @@ def deliver(destination: Destination, event: Event) -> None:
 
 @cache
 def _store(destination: Destination) -> Store:
-    return Store(Locator(dict(destination.options)).locate(destination.place))
+    return Store(Locator(dict(destination.options)).locate(destination.uri))
 
 
 def _append(destination: Destination, events: Sequence[Event]) -> None:
     if _store(destination).append(events) % COMMITS_BETWEEN == COMMITS_BETWEEN - 1:
-        with shielded("lakelore could not compact its store"):
-            in_fresh_process(_compact, destination) if is_forked() else _compact(destination)
+        with warn_on_error("lakelore could not compact its store"):
+            if is_forked():
+                in_fresh_process(_compact, destination)
+            else:
+                _compact(destination)
 
 
 def _compact(destination: Destination) -> None:
     compact(_store(destination).root)
 
 
-# What the parent holds back is the parent's to send, and its locks may be taken.
+# A forked child starts without outboxes: the parent sends its own pending events, and may hold their locks.
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_outboxes.clear)

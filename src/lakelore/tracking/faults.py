@@ -1,4 +1,4 @@
-"""A fault in tracking warns, and the pipeline goes on."""
+"""Turns errors in tracking into warnings, so that the pipeline goes on."""
 
 import sys
 import traceback
@@ -18,15 +18,15 @@ class TrackingWarning(UserWarning):
 
 def warn(message: str) -> None:
     modules = (str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_stack(sys._getframe()))
-    own = sum(1 for _ in takewhile(lambda name: name.startswith(("lakelore.", "contextlib")), modules))
+    own_frames = sum(1 for _ in takewhile(lambda name: name.startswith(("lakelore.", "contextlib")), modules))
     try:
-        warnings.warn(scrub(message), TrackingWarning, stacklevel=own + 1)
-    except TrackingWarning as warning:  # Warnings have been made errors.
+        warnings.warn(scrub(message), TrackingWarning, stacklevel=own_frames + 1)
+    except TrackingWarning as warning:  # The caller's warning filter turns warnings into errors.
         log.LOGGER.warning("%s", warning)
 
 
 def describe_error(error: BaseException | str) -> str:
-    """Returns the error's type and whole message, which have yet to pass the gate."""
+    """Returns the error's type and whole message. The text has not passed the privacy gate yet."""
     if isinstance(error, str):
         return error
     try:
@@ -37,15 +37,16 @@ def describe_error(error: BaseException | str) -> str:
 
 
 def cause_of(error: BaseException) -> str:
-    return (str(error).strip() if isinstance(error, LakeloreError) else describe_error(error)).partition("\n")[0]
+    message = str(error).strip() if isinstance(error, LakeloreError) else describe_error(error)
+    return message.partition("\n")[0]
 
 
 @contextmanager
-def shielded(consequence: str) -> Iterator[None]:
+def warn_on_error(consequence: str) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
-        # A panic in a Rust library is no `Exception`. An interrupt or a timeout is meant for the pipeline.
+        # Catch Rust panics too, which are not `Exception`s. Interrupts and timeouts must reach the pipeline.
         if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
             raise
         log.failure(error)

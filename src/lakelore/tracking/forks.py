@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from threading import RLock
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from lakelore.errors import LakeloreError
 from lakelore.tracking.faults import cause_of
@@ -28,27 +28,30 @@ def is_forked() -> bool:
 
 @cache
 def has_inherited_polars(_process: int) -> bool:
-    """Asked before this process measures anything, which would import it."""
+    """Returns whether Polars was inherited through a fork. Call it before measuring, which imports Polars."""
     return "polars" in sys.modules and is_forked()
 
 
-def in_fresh_process(function: Callable[..., T], *arguments: Any) -> T:
-    """Raises `LakeloreError` with the cause of any fault."""
-    helpers, turn = _helpers(os.getpid())
-    with turn:
-        result: T = helpers.call(_as_if_here, dict(os.environ), function, arguments)
+def in_fresh_process(function: Callable[..., T], *arguments: object) -> T:
+    """Calls the function in a helper process. Raises `LakeloreError` with the cause of any failure."""
+    helpers, lock = _helpers(os.getpid())
+    with lock:
+        result: T = helpers.call(_call_with_environment, dict(os.environ), function, arguments)
     return result
 
 
 @cache
 def _helpers(_process: int) -> tuple["HelperProcesses", RLock]:
-    """Threads take turns at one. The second is for a signal handler that tracks while its thread is waiting."""
+    """Returns this process's two helpers, and the lock that makes its threads take turns.
+
+    The second helper serves a signal handler that logs while its thread is waiting for the first.
+    """
     from lakelore.engines.helper_processes import HelperProcesses
 
     return HelperProcesses(2), RLock()
 
 
-def _as_if_here(environment: dict[str, str], function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
+def _call_with_environment(environment: dict[str, str], function: Callable[..., T], arguments: tuple[object, ...]) -> T:
     os.environ.update(environment)
     try:
         return function(*arguments)

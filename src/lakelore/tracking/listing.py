@@ -15,16 +15,16 @@ from lakelore.render.terminal.runs import run_report, runs_report
 from lakelore.render.terminal.text_report import Shown, TextReport
 from lakelore.storage.location import PathOrUri
 from lakelore.storage.locator import Locator
-from lakelore.tracking.store import find_store, store_place
+from lakelore.tracking.store import find_store, store_path
 
 
 @dataclass(frozen=True, repr=False)
 class RunsResult(Shown):
-    """It can be used as the list of its runs, newest first."""
+    """The runs that were found, newest first. It can be used as a list of them."""
 
     runs: list[Run]
     total: int
-    """How many runs match, also beyond the limit."""
+    """How many runs match, including those beyond the limit."""
     store: str
     store_exists: bool
     is_one_run: bool
@@ -61,7 +61,7 @@ def runs(
     storage_options: Mapping[str, object] | None = None,
     config: Config = None,
 ) -> RunsResult:
-    """Lists the runs that pass every filter. The start of an id will do, and `job` and `dataset` take globs.
+    """Lists the runs that pass every filter. `run_id` may be a prefix, and `job` and `dataset` take globs.
 
     Without `with_contents`, operations come without their columns and statistics, which is faster.
     """
@@ -70,8 +70,10 @@ def runs(
         raise InputError(f"status must be success, failed or unfinished, not {status!r}.")
     start = None if since is None else units.moment(since, datetime.now(UTC))
     settings = load_settings(config, store=store, storage_options=storage_options)
-    locator, found, total = Locator(settings.storage_options), list[Run](), 0
-    uri = locator.locate(store_place(settings.store)).uri
+    locator = Locator(settings.storage_options)
+    found: list[Run] = []
+    total = 0
+    uri = locator.locate(store_path(settings.store)).uri
     if opened := find_store(settings.store, locator):
         from lakelore.tracking.reading import read_runs
 

@@ -1,4 +1,4 @@
-"""The schema, statistics and preview of a pipeline's data, by the catalog's own code."""
+"""Measures the schema, statistics and preview of a pipeline's data with the catalog's own profiling code."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -23,24 +23,24 @@ _HISTOGRAM_FIELDS = ("histogram", "top_values", "distribution")
 
 
 def measure(table: Table, columns: Sequence[Column], wanted: Wanted, gate: Gate) -> tuple[Contents, int | None]:
-    """Also the rows, if they were counted on the way."""
+    """Returns the contents to log, and the row count if profiling produced one."""
     chains = {path_of(chain): chain[-1] for chain in column_paths(columns)}
     with_stats, with_histogram = (
         {path for path, column in chains.items() if wanted.with_schema and request.picks(".".join(path), column)}
         for request in map(request_of, (wanted.with_stats, wanted.with_histograms))
     )
-    # Only its statistics tell that a column holds personal values, which a preview must leave out.
-    judges_preview = wanted.with_preview and gate.shows_values and not gate.shows_personal
-    needed = {path[0] for path in (chains if judges_preview else with_stats | with_histogram)}
-    judged = [_tagged_by_ancestors(column, gate.table) for column in columns]
+    # A preview must leave out columns with personal values, and only profiling a column finds those.
+    profiles_all = wanted.with_preview and gate.shows_values and not gate.shows_personal
+    needed = {path[0] for path in (chains if profiles_all else with_stats | with_histogram)}
+    tagged = [_tagged_by_ancestors(column, gate.table) for column in columns]
     profiles: list[ColumnProfile] = []
     rows, now = None, datetime.now(UTC)
     if needed:
         with Router() as engine:
-            chosen = [column for column in judged if column.name in needed]
+            chosen = [column for column in tagged if column.name in needed]
             measured = measure_table(table, gate.table, chosen, ScanOptions(gate.policy), engine, now)
         profiles, rows = measured.column_profile, measured.row_count
-    preview = read_samples(table, judged, profiles, _PREVIEW_ROWS if wanted.with_preview else 0, gate)
+    preview = read_samples(table, tagged, profiles, _PREVIEW_ROWS if wanted.with_preview else 0, gate)
     kept = [
         as_of(profile, now, "UTC")
         if profile.path in with_histogram
@@ -52,7 +52,7 @@ def measure(table: Table, columns: Sequence[Column], wanted: Wanted, gate: Gate)
 
 
 def _tagged_by_ancestors(column: Column, owner: str) -> Column:
-    """A flattened `address.floor` is as personal as it was inside its struct."""
+    """Tags a flattened column such as `address.floor` as personal if it would be so inside its struct."""
     *parents, own = column.name.split(".")
     chain = [*(replace(column, name=name, data_type="STRUCT") for name in parents), replace(column, name=own)]
     return replace(column, tags={"personal": True}) if parents and personal_reason(chain, owner) else column

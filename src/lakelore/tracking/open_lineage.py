@@ -1,4 +1,4 @@
-"""The same events for OpenLineage, through its own client."""
+"""Sends tracking events to OpenLineage, through its own client."""
 
 import os
 import time
@@ -6,11 +6,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
 from functools import cache
-from typing import Any
 
 from lakelore.extras import needs_extra
 from lakelore.model.events import Event
-from lakelore.model.record import from_json, iso_time
+from lakelore.model.record import Json, from_json, iso_time
 from lakelore.model.schema import Column
 from lakelore.model.statistics import ColumnProfile
 from lakelore.model.tracking import ColumnSource, Contents
@@ -31,6 +30,7 @@ with needs_extra("openlineage", "Sending events to OPENLINEAGE_URL"):
         parent_run,
         schema_dataset,
     )
+    from openlineage.client.generated.base import DatasetFacet, InputDatasetFacet, OutputDatasetFacet, RunFacet
 
 _PRODUCER = f"urn:lakelore:{__version__}"
 _TRANSFORMATIONS = {
@@ -44,7 +44,7 @@ _failed_at: dict[str, float] = {}
 
 
 def emit(event: Event) -> None:
-    """The client retries for seconds, so a receiver that has failed is left alone for a while."""
+    """Sends the event, unless the receiver has failed recently: the client spends seconds on its retries."""
     url = os.environ["OPENLINEAGE_URL"]
     if url in _failed_at and time.monotonic() < _failed_at[url] + _PAUSE_SECONDS:
         return
@@ -58,7 +58,7 @@ def emit(event: Event) -> None:
 
 @cache
 def _client(url: str, process: int) -> OpenLineageClient:
-    """One for each process, as a fork must not share its connections."""
+    """Returns one client for each process, as a fork must not share its parent's connections."""
     remember(os.environ.get("OPENLINEAGE_API_KEY"))
     return OpenLineageClient()
 
@@ -66,7 +66,7 @@ def _client(url: str, process: int) -> OpenLineageClient:
 def _run_event(event: Event) -> event_v2.RunEvent:
     state, namespace = event_v2.RunState, os.environ.get("OPENLINEAGE_NAMESPACE") or "default"
     ending = state.COMPLETE if event.status == "success" else state.FAIL
-    facets: dict[str, Any] = {}
+    facets: dict[str, RunFacet] = {}
     if event.error:
         facets["errorMessage"] = error_message_run.ErrorMessageRunFacet(event.error, "python", producer=_PRODUCER)
     if event.parent_id and event.parent_job:
@@ -85,7 +85,7 @@ def _run_event(event: Event) -> event_v2.RunEvent:
 
 
 def _identity(dataset: str) -> tuple[str, str]:
-    """OpenLineage's namespace and name."""
+    """Returns the dataset's OpenLineage namespace and name."""
     head, path = split_name(dataset)
     scheme = head.partition(":")[0]
     if not head:
@@ -95,32 +95,35 @@ def _identity(dataset: str) -> tuple[str, str]:
     if scheme in ("snowflake", "redshift", "postgresql", "mysql", "sqlserver", "oracle", "trino"):
         spelled = head.replace("postgresql:", "postgres:").replace("sqlserver:", "mssql:")
         return spelled, path.strip("/").replace("/", ".") or "/"
-    return head, (path.strip("/") if scheme in ("s3", "gs", "abfss") else path) or "/"
+    if scheme in ("s3", "gs", "abfss"):
+        path = path.strip("/")
+    return head, path or "/"
 
 
 def _input(event: Event) -> event_v2.InputDataset:
     contents = from_json((event.contents or "{}").encode(), Contents)
     namespace, name = _identity(event.dataset or "")
-    own: dict[str, Any] = {}
+    input_facets: dict[str, InputDatasetFacet] = {}
     if event.row_count is not None:
-        counted = input_statistics_input_dataset.InputStatisticsInputDatasetFacet
-        own["inputStatistics"] = counted(event.row_count, producer=_PRODUCER)
+        statistics_facet = input_statistics_input_dataset.InputStatisticsInputDatasetFacet
+        input_facets["inputStatistics"] = statistics_facet(event.row_count, producer=_PRODUCER)
     if contents.column_profile:
         module = data_quality_metrics_input_dataset
         metrics = {each.name: module.ColumnMetrics(**_metrics(each)) for each in contents.column_profile}
-        own["dataQualityMetrics"] = module.DataQualityMetricsInputDatasetFacet(
+        input_facets["dataQualityMetrics"] = module.DataQualityMetricsInputDatasetFacet(
             metrics, event.row_count, producer=_PRODUCER
         )
-    return event_v2.InputDataset(namespace, name, facets=_schema(contents), inputFacets=own)
+    return event_v2.InputDataset(namespace, name, facets=_schema(contents), inputFacets=input_facets)
 
 
 def _output(event: Event) -> event_v2.OutputDataset:
     contents = from_json((event.contents or "{}").encode(), Contents)
     namespace, name = _identity(event.dataset or "")
-    facets, own = _schema(contents), dict[str, Any]()
+    facets = _schema(contents)
+    output_facets: dict[str, OutputDatasetFacet] = {}
     if event.row_count is not None and event.type == "write":
-        counted = output_statistics_output_dataset.OutputStatisticsOutputDatasetFacet
-        own["outputStatistics"] = counted(event.row_count, producer=_PRODUCER)
+        statistics_facet = output_statistics_output_dataset.OutputStatisticsOutputDatasetFacet
+        output_facets["outputStatistics"] = statistics_facet(event.row_count, producer=_PRODUCER)
     if contents.column_profile:
         module = data_quality_metrics_dataset
         metrics = {each.name: module.ColumnMetrics(**_metrics(each)) for each in contents.column_profile}
@@ -134,10 +137,10 @@ def _output(event: Event) -> event_v2.OutputDataset:
         facets["lifecycleStateChange"] = change.LifecycleStateChangeDatasetFacet(
             change.LifecycleStateChange.DROP, producer=_PRODUCER
         )
-    return event_v2.OutputDataset(namespace, name, facets=facets, outputFacets=own)
+    return event_v2.OutputDataset(namespace, name, facets=facets, outputFacets=output_facets)
 
 
-def _schema(contents: Contents) -> dict[str, Any]:
+def _schema(contents: Contents) -> dict[str, DatasetFacet]:
     def field(column: Column) -> schema_dataset.SchemaDatasetFacetFields:
         inner = list(map(field, column.children or ()))
         return schema_dataset.SchemaDatasetFacetFields(
@@ -148,9 +151,11 @@ def _schema(contents: Contents) -> dict[str, Any]:
     return {"schema": schema_dataset.SchemaDatasetFacet(fields, producer=_PRODUCER)} if fields else {}
 
 
-def _metrics(profile: ColumnProfile) -> dict[str, Any]:
-    def number(value: Any) -> Any:
-        return float(value) if isinstance(value, Decimal) else None if isinstance(value, str | bool) else value
+def _metrics(profile: ColumnProfile) -> Json:
+    def number(value: object) -> object:
+        if isinstance(value, str | bool):
+            return None
+        return float(value) if isinstance(value, Decimal) else value
 
     quartiles = {"0.25": profile.first_quartile, "0.5": profile.median, "0.75": profile.third_quartile}
     return {

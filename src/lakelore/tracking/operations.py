@@ -18,17 +18,17 @@ from lakelore.model.tracking import Contents, OperationType
 from lakelore.privacy.gate import Gate
 from lakelore.storage.dataset_names import dataset_name
 from lakelore.storage.location import PathOrUri
-from lakelore.tracking.faults import describe_error, shielded
+from lakelore.tracking.faults import describe_error, warn_on_error
 from lakelore.tracking.forks import has_inherited_polars, in_fresh_process
 from lakelore.tracking.requests import Selection, Wanted
 from lakelore.tracking.runs import OpenRun, current_run, is_failure, now, policy_of
-from lakelore.tracking.stated import ValueMeta, stated_contents, whole
+from lakelore.tracking.stated import ValueMeta, optional_int, stated_contents
 
 _NOT_LOGGED = "lakelore could not log the operation"
 
 
 @dataclasses.dataclass
-class _Findings:
+class _DataSummary:
     row_count: int | None = None
     column_count: int | None = None
     contents: Contents | None = None
@@ -37,30 +37,33 @@ class _Findings:
 class DatasetOperationLogger:
     """A context manager, also for `async with`. The operation is stored by the time that the block is left."""
 
-    def __init__(self, path: PathOrUri, kind: object, data: Any, wanted: Wanted, values: ValuesPolicy | None) -> None:
+    def __init__(
+        self, path: PathOrUri, kind: object, data: object, wanted: Wanted, values: ValuesPolicy | None
+    ) -> None:
         self._path, self._kind, self._data, self._wanted, self._values = path, kind, data, wanted, values
         self._meta: ValueMeta | None = None
-        self._stated = _Findings()
+        self._stated = _DataSummary()
         self._start: tuple[OpenRun, datetime, str] | None = None
 
-    def set(self, data: Any = None, **options: Any) -> Self:
-        """The data that was read or written, and any `with_*` option. It is measured when the block ends."""
-        self._data = self._data if data is None else data
-        with shielded("lakelore ignored the options of `set`"):
+    def set(self, data: object = None, **options: Any) -> Self:
+        """Sets the data that was read or written, and any `with_*` option. It is measured when the block ends."""
+        if data is not None:
+            self._data = data
+        with warn_on_error("lakelore ignored the options of `set`"):
             given = {name: value for name, value in options.items() if value is not None}
             self._wanted = dataclasses.replace(self._wanted, **given)
         return self
 
-    def set_data(self, data: Any) -> Self:
+    def set_data(self, data: object) -> Self:
         return self.set(data)
 
     def set_metadata(self, meta: ValueMeta) -> Self:
-        """Figures of your own, instead of measured ones."""
+        """Logs the figures that you give, instead of measuring the data."""
         self._meta = meta
         return self
 
     def __enter__(self) -> Self:
-        with shielded(_NOT_LOGGED):
+        with warn_on_error(_NOT_LOGGED):
             self._start = None
             if self._type not in get_args(OperationType):
                 raise InputError(f"op_type must be read, write or delete, not {self._type[:40]!r}.")
@@ -77,7 +80,7 @@ class DatasetOperationLogger:
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         import asyncio
 
-        if error:  # A cancelled task may be cancelled again at its next wait.
+        if error:  # Do not await: a cancelled task may be cancelled again at its next await.
             self.__exit__(kind, error, traceback)
         else:
             await asyncio.shield(asyncio.to_thread(self._finish, None))
@@ -89,8 +92,9 @@ class DatasetOperationLogger:
     def _finish(self, error: BaseException | str | None) -> None:
         if not self._start:
             return
-        (run, started_at, path), ended_at, found = self._start, now(), dataclasses.replace(self._stated)
-        with shielded(_NOT_LOGGED):
+        run, started_at, path = self._start
+        ended_at, found = now(), dataclasses.replace(self._stated)
+        with warn_on_error(_NOT_LOGGED):
             if "/" not in path:  # A bare name may have become a file or a folder meanwhile.
                 path = dataset_name(self._path)
             policy = policy_of(self._values) if self._values else run.values
@@ -98,17 +102,19 @@ class DatasetOperationLogger:
             shown = Gate(policy).path(dataset)
             gate = Gate(policy, re.sub(r"(?:/[^/]*=.*|\.(?:[ct]sv|json|parquet).*)$", "", shown).rpartition("/")[2])
             try:
-                with shielded(f"lakelore could not describe the data of {shown}"):
+                with warn_on_error(f"lakelore could not describe the data of {shown}"):
                     self._describe(found, gate, failed=error is not None)
             finally:  # An interrupt while measuring does not undo the operation.
                 contents = gate.admit(found.contents) if found.contents and found.contents != Contents(policy) else None
-                harmless = [os.fspath(self._path), *(column.name for column in (contents.columns if contents else ()))]
+                known_names = [os.fspath(self._path)]
+                if contents:
+                    known_names += [column.name for column in contents.columns]
                 event = replace(
                     run.event("operation"),
                     started_at=started_at,
                     ended_at=ended_at,
                     status="success" if error is None else "failed",
-                    error=None if error is None else describe_error(error) or None,
+                    error=None if error is None else (describe_error(error) or None),
                     dataset=dataset,
                     path=path,
                     type=self._type,
@@ -117,14 +123,17 @@ class DatasetOperationLogger:
                     values_policy=policy,
                     has_contents=bool(contents),
                     has_column_lineage=bool(contents and contents.column_lineage),
-                    contents=contents and msgspec.json.format(to_json(contents), indent=-1).decode(),
+                    contents=msgspec.json.format(to_json(contents), indent=-1).decode() if contents else None,
                 )
-                run.record(event, harmless)
+                run.record(event, known_names)
 
-    def _describe(self, found: _Findings, gate: Gate, failed: bool) -> None:
-        """Fills in step by step, so that a fault keeps what was found before it."""
+    def _describe(self, found: _DataSummary, gate: Gate, failed: bool) -> None:
+        """Fills in `found` step by step, so that an error keeps what was found before it."""
         if self._meta is not None:
-            found.row_count, found.column_count = whole(self._meta.records_count), len(self._meta.columns) or None
+            found.row_count, found.column_count = (
+                optional_int(self._meta.records_count),
+                len(self._meta.columns) or None,
+            )
             found.contents = stated_contents(self._meta, gate, iso_time(now()))
             return
         if self._data is None:
@@ -134,23 +143,26 @@ class DatasetOperationLogger:
         from lakelore.tracking.tables import data_of
 
         wanted = self._wanted
-        measures = bool(wanted.with_preview or (wanted.with_schema and (wanted.with_stats or wanted.with_histograms)))
+        needs_values = bool(
+            wanted.with_preview or (wanted.with_schema and (wanted.with_stats or wanted.with_histograms))
+        )
         if isinstance(self._data, list):
             found.row_count = len(self._data)
-        table, rows, is_whole = data_of(self._data, measures and not failed)
-        found.row_count = found.row_count if rows is None else rows
+        table, rows, is_whole = data_of(self._data, needs_values and not failed)
+        if rows is not None:
+            found.row_count = rows
         if table is None:
             return
         columns = columns_of(table.read_snapshot())
         found.column_count, found.contents = len(columns), Contents(gate.policy, columns if wanted.with_schema else [])
         if failed or not is_whole:  # A query that has just failed is not run again.
             return
-        if measures:
+        if needs_values:
             from lakelore.tracking.measuring import measure
 
             task = partial(measure, table, columns, wanted, gate)
-            is_stuck = has_inherited_polars(os.getpid()) and not table.remote
-            found.contents, rows = in_fresh_process(task) if is_stuck else task()
+            would_hang = has_inherited_polars(os.getpid()) and not table.remote
+            found.contents, rows = in_fresh_process(task) if would_hang else task()
         if found.row_count is None:
             found.row_count = count_rows(table) if rows is None else rows
 
@@ -158,7 +170,7 @@ class DatasetOperationLogger:
 def dataset_op_logger(
     op_path: PathOrUri,
     op_type: OperationType,
-    data: Any = None,
+    data: object = None,
     *,
     with_schema: bool = True,
     with_preview: bool = False,
@@ -174,8 +186,8 @@ def dataset_op_logger(
 
 def log_dataset_op(
     op_path: PathOrUri,
-    op_type: Any = "read",
-    data: Any = None,
+    op_type: object = "read",
+    data: object = None,
     *,
     success: bool = True,
     error: BaseException | str | None = None,
@@ -188,11 +200,13 @@ def log_dataset_op(
     with_partition: bool = False,
     values: ValuesPolicy | None = None,
 ) -> None:
-    """Logs an operation that is over. Data in the place of `op_type` makes it a read."""
+    """Logs an operation that has finished. If the data is passed as `op_type`, the operation is a read."""
     if data is None and not isinstance(op_type, str | Enum):
         op_type, data = "read", op_type
     wanted = Wanted(with_schema, with_preview, with_stats, with_histograms, with_partition)
     logger = DatasetOperationLogger(op_path, op_type, data, wanted, values).__enter__()
-    with shielded("lakelore ignored row_count and column_count"):
-        logger._stated = _Findings(whole(row_count), whole(column_count))
-    logger._finish(error if error is not None or success else "")
+    with warn_on_error("lakelore ignored row_count and column_count"):
+        logger._stated = _DataSummary(optional_int(row_count), optional_int(column_count))
+    if error is None and not success:
+        error = ""  # Marks a failure that has no message.
+    logger._finish(error)

@@ -1,4 +1,4 @@
-"""Runs and operations, as the store has them."""
+"""Reads runs and operations from the store."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
@@ -27,7 +27,7 @@ class Events:
     def __init__(self, store: Store) -> None:
         self._store = store
         rows = self._read([name for name in COLUMNS if name != "contents"])
-        # A commit whose answer was lost is made again.
+        # An event can be stored twice: a commit is repeated if its response was lost.
         rows = rows.unique("id").sort("started_at", "ended_at", "id")
         self.operations = rows.filter(event="operation")
         ended, started = pl.col("event") == "run_ended", pl.col("event") != "operation"
@@ -60,7 +60,7 @@ class Events:
                 elif (found := pc.is_in(batch["id"].cast(pa.string()), wanted)).true_count:
                     yield batch.select(columns).cast(schema).filter(found)
 
-        for _ in range(_ATTEMPTS):  # A compaction may delete a file between the log's reading and its own.
+        for _ in range(_ATTEMPTS):  # A compaction may delete a file after the log that lists it was read.
             try:
                 return pl.DataFrame(pa.Table.from_batches(batches(), schema))
             except (LakeloreError, pa.ArrowException, KeyError, OSError) as error:
@@ -70,8 +70,12 @@ class Events:
 
 def operation_of(row: dict[str, Any], contents: Contents | None = None) -> Operation:
     same = ("id", "run_id", "job", "dataset", "path", "type", "status", "row_count", "column_count", "error")
-    times: dict[str, Any] = {name: iso_time(row[name]) for name in ("started_at", "ended_at")}
-    return Operation(**{name: row[name] for name in same} | times, contents=contents)
+    return Operation(
+        **{name: row[name] for name in same},
+        started_at=iso_time(row["started_at"]),
+        ended_at=iso_time(row["ended_at"]),
+        contents=contents,
+    )
 
 
 def operations_of(
@@ -91,7 +95,7 @@ def runs_of(runs: pl.DataFrame, operations: Iterable[Operation]) -> list[Run]:
             name=row["job"],
             status=row["status"],
             started_at=iso_time(row["started_at"]),
-            ended_at=row["ended_at"] and iso_time(row["ended_at"]),
+            ended_at=iso_time(row["ended_at"]) if row["ended_at"] else None,
             error=row["error"],
             parent_id=row["parent_id"],
             operations=by_run[row["run_id"]],
@@ -101,7 +105,7 @@ def runs_of(runs: pl.DataFrame, operations: Iterable[Operation]) -> list[Run]:
 
 
 def latest_runs(store: Store) -> list[Run]:
-    """The latest run of each job, newest first. Operations come without their contents."""
+    """Returns the latest run of each job, newest first. Operations come without their contents."""
     events = Events(store)
     latest = events.runs.unique("job", keep="first", maintain_order=True)
     return runs_of(latest, operations_of(latest, events.operations))
@@ -118,7 +122,7 @@ def read_runs(
     limit: int | None = None,
     with_contents: bool = False,
 ) -> tuple[list[Run], int]:
-    """The newest runs that pass every filter, and how many do."""
+    """Returns the newest runs that pass every filter, and how many pass in all."""
     events = Events(store)
     runs = events.runs
     if run_id:
@@ -142,15 +146,15 @@ def _matches(name: str, glob: str) -> bool:
 
 
 def _touching(operations: pl.DataFrame, dataset: str) -> pl.DataFrame:
-    """By a path or URI, which takes in what lies under it; by some of a name's parts; or by a glob."""
-    whole = dataset_name(dataset)
+    """Returns the operations on `dataset`: a path or URI with all that is under it, some parts of a name, or a glob."""
+    full_name = dataset_name(dataset)
     inner = (f"/{dataset.strip('/')}/", f"/{dataset.replace('.', '/')}/", f".{dataset}/")
     names = [
         name
         for name in pl.concat([operations["dataset"], operations["path"]]).unique()
-        if f"{name}/".startswith(f"{whole}/")
+        if f"{name}/".startswith(f"{full_name}/")
         or any(ending in f"{name}/" for ending in inner)
         or _matches(name, dataset)
-        or _matches(name, whole)
+        or _matches(name, full_name)
     ]
     return operations.filter(pl.col("dataset").is_in(names) | pl.col("path").is_in(names))

@@ -40,13 +40,13 @@ class LogDataRequest:
         return cls()
 
     def picks(self, name: str, column: Column) -> bool:
-        """All three kinds together mean every column, and so does a request that only excludes."""
+        """Returns whether the column is selected. All three kinds, or exclusions alone, start from every column."""
         kinds = (self.include_all_boolean, self.include_all_numeric, self.include_all_string)
         only_excludes = bool(self.exclude_columns) and not (any(kinds) or self.include_columns)
         is_of_kind = (column.data_type == "BOOLEAN", column.data_type in NUMERIC_TYPES, column.data_type == "STRING")
         by_kind = all(kinds) or any(wanted and fits for wanted, fits in zip(kinds, is_of_kind, strict=True))
-        included = by_kind or only_excludes or _names(self.include_columns, name)
-        return included and not _names(self.exclude_columns, name)
+        included = by_kind or only_excludes or _is_listed(self.include_columns, name)
+        return included and not _is_listed(self.exclude_columns, name)
 
 
 Selection = bool | LogDataRequest | Collection[str] | None
@@ -54,6 +54,8 @@ Selection = bool | LogDataRequest | Collection[str] | None
 
 @dataclass(frozen=True)
 class Wanted:
+    """The `with_*` options of one operation."""
+
     with_schema: bool = True
     with_preview: bool = False
     with_stats: Selection = True
@@ -69,6 +71,8 @@ def request_of(selection: Selection) -> LogDataRequest:
     return LogDataRequest.ALL() if selection else LogDataRequest.NONE()
 
 
-def _names(names: Collection[str] | None, name: str) -> bool:
-    listed = [names] if isinstance(names, str) else () if names is None else names
+def _is_listed(names: Collection[str] | None, name: str) -> bool:
+    if names is None:
+        return False
+    listed = [names] if isinstance(names, str) else names
     return any(f"{name}.".lower().startswith(f"{each}.".lower()) for each in listed)

@@ -5,7 +5,7 @@ import inspect
 import os
 import sys
 import uuid
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import AsyncIterator, Callable, Collection, Generator, Mapping
 from contextlib import aclosing
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ from lakelore.model.events import Event, EventKind
 from lakelore.privacy.gate import Gate
 from lakelore.storage.location import PathOrUri
 from lakelore.tracking.delivery import Destination, deliver
-from lakelore.tracking.faults import describe_error, shielded, warn
+from lakelore.tracking.faults import describe_error, warn, warn_on_error
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -61,11 +61,11 @@ class OpenRun:
         )
 
     def record(self, event: Event, known_names: Collection[str] = ()) -> None:
-        """Every event passes the gate here, on its way to the store and to OpenLineage."""
+        """Passes the event through the privacy gate, and sends it to the store and to OpenLineage."""
         deliver(self.destination, Gate(event.values_policy, known_names=known_names).admit(event))
 
     def end(self, error: BaseException | None) -> None:
-        """Only the process that started a run ends it, and only once."""
+        """Records the end of the run, only once and only in the process that started it."""
         if self.process == os.getpid() and not self.has_ended:
             self.has_ended = True
             failed = is_failure(error) and not (isinstance(error, SystemExit) and not error.code)
@@ -76,12 +76,12 @@ class OpenRun:
 
 _current: ContextVar[OpenRun | None] = ContextVar("lakelore_run", default=None)
 _open: list[OpenRun] = []
-_of_process: dict[Destination, OpenRun] = {}
-_starting = RLock()
+_process_runs: dict[Destination, OpenRun] = {}
+_start_lock = RLock()
 
 
 def is_failure(error: BaseException | None) -> bool:
-    """A generator that is not read to its end has not failed."""
+    """Returns whether the error is a failure. Closing a generator before its end is not one."""
     return error is not None and not isinstance(error, GeneratorExit)
 
 
@@ -93,40 +93,49 @@ def policy_of(values: object) -> ValuesPolicy:
 
 
 def current_run() -> OpenRun:
-    """A new thread inherits no context, so it joins the run that is open, unless that could be one of several."""
-    return _current.get() or _only_run(lambda run: run.thread != get_ident()) or _process_run()
+    """Returns the run that an operation belongs to.
+
+    A new thread inherits no context, so it joins the run that is open. If that could be one of several unrelated runs,
+    it joins the run of the whole process.
+    """
+    return _current.get() or _common_run(lambda run: run.thread != get_ident()) or _process_run()
 
 
-def _only_run(is_eligible: Callable[[OpenRun], bool]) -> OpenRun | None:
-    """The innermost run that is, or encloses, each of the open ones."""
+def _common_run(is_eligible: Callable[[OpenRun], bool]) -> OpenRun | None:
+    """Returns the innermost run that is, or encloses, every eligible open run."""
     chains = []
-    for run in filter(is_eligible, runs := list(_open)):
+    runs = list(_open)
+    for run in filter(is_eligible, runs):
         if not any(other.parent is run and is_eligible(other) for other in runs):
-            chains.append(chain := [run])
+            chain = [run]
             while chain[-1].parent:
                 chain.append(chain[-1].parent)
-    return next((run for run in chains[0] if all(run in chain for chain in chains)), None) if chains else None
+            chains.append(chain)
+    if not chains:
+        return None
+    return next((run for run in chains[0] if all(run in chain for chain in chains)), None)
 
 
 def _process_run() -> OpenRun:
     destination = Destination.of(None)
-    with _starting:
-        if destination not in _of_process:
-            run = _of_process[destination] = OpenRun(_program_name(), destination, _usual_policy())
+    with _start_lock:
+        if destination not in _process_runs:
+            run = _process_runs[destination] = OpenRun(_program_name(), destination, _default_policy())
             atexit.register(_end_with_process, run)
-            if workers := sys.modules.get("multiprocessing.util"):  # Its children leave without running `atexit`.
+            if workers := sys.modules.get("multiprocessing.util"):  # Its workers exit without running `atexit`.
                 workers.Finalize(None, _end_with_process, (run,), exitpriority=0)
             run.record(run.event("run_started"))
-        return _of_process[destination]
+        return _process_runs[destination]
 
 
 def _end_with_process(run: OpenRun) -> None:
-    is_interactive = hasattr(sys, "ps1") or "pytest" in sys.modules  # Both leave errors behind and carry on.
-    with shielded("lakelore could not record the end of the run"):
+    # A REPL and pytest set `sys.last_value` for errors that did not end the process.
+    is_interactive = hasattr(sys, "ps1") or "pytest" in sys.modules
+    with warn_on_error("lakelore could not record the end of the run"):
         run.end(sys.exception() or (None if is_interactive else getattr(sys, "last_value", None)))
 
 
-def _usual_policy() -> ValuesPolicy:
+def _default_policy() -> ValuesPolicy:
     return policy_of(os.environ.get("LAKELORE_VALUES") or "safe")
 
 
@@ -145,19 +154,17 @@ class TrackedRun:
         self._name, self._store, self._values, self._options = name, store, values, options
         self._runs: list[tuple[OpenRun, OpenRun | None]] = []
         self.id: str | None = None
-        """Of the run that was started last."""
+        """The id of the run that was started last."""
 
     def __enter__(self) -> Self:
-        with shielded("lakelore could not start the run"):
+        with warn_on_error("lakelore could not start the run"):
             before = _current.get()
-            parent = before or _only_run(lambda run: run.thread == main_thread().ident != get_ident())
-            inherits = parent and not self._store
-            run = OpenRun(
-                str(self._name or _program_name()).encode(errors="backslashreplace").decode(),
-                parent.destination if parent and inherits else Destination.of(self._store, self._options),
-                policy_of(self._values) if self._values else parent.values if parent else _usual_policy(),
-                parent,
-            )
+            parent = before
+            main = main_thread().ident
+            if parent is None and get_ident() != main:
+                parent = _common_run(lambda run: run.thread == main)
+            name = str(self._name or _program_name()).encode(errors="backslashreplace").decode()
+            run = OpenRun(name, self._destination(parent), self._policy(parent), parent)
             self.id = run.id
             run.record(run.event("run_started"))
             self._runs.append((run, before))
@@ -165,10 +172,20 @@ class TrackedRun:
             _current.set(run)
         return self
 
+    def _destination(self, parent: OpenRun | None) -> Destination:
+        if parent and not self._store:
+            return parent.destination
+        return Destination.of(self._store, self._options)
+
+    def _policy(self, parent: OpenRun | None) -> ValuesPolicy:
+        if self._values:
+            return policy_of(self._values)
+        return parent.values if parent else _default_policy()
+
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if not self._runs:
             return
-        with shielded("lakelore could not record the end of the run"):
+        with warn_on_error("lakelore could not record the end of the run"):
             # Several threads or tasks may be inside this one object.
             run, before = entry = next((each for each in self._runs if each[0] is _current.get()), self._runs[-1])
             self._runs.remove(entry)
@@ -186,33 +203,35 @@ class TrackedRun:
         self.__exit__(kind, error, traceback)
 
     def __call__(self, function: F) -> F:
-        """Each call is a run, which lasts until a coroutine or generator is done."""
+        """Makes each call of the function a run. For a coroutine or generator, the run lasts until it is done."""
         name = self._name or getattr(function, "__name__", None)
         run = partial(TrackedRun, name, self._store, self._values, self._options)
 
-        def plain(*arguments: Any, **keywords: Any) -> Any:
+        def plain(*arguments: object, **keywords: object) -> object:
             with run():
                 return function(*arguments, **keywords)
 
-        def generator(*arguments: Any, **keywords: Any) -> Any:
+        def generator(*arguments: object, **keywords: object) -> Generator[object, object, object]:
             with run():
                 return (yield from function(*arguments, **keywords))
 
-        async def coroutine(*arguments: Any, **keywords: Any) -> Any:
+        async def coroutine(*arguments: object, **keywords: object) -> object:
             with run():
                 return await function(*arguments, **keywords)
 
-        async def async_generator(*arguments: Any, **keywords: Any) -> Any:
+        async def async_generator(*arguments: object, **keywords: object) -> AsyncIterator[object]:
             async with run(), aclosing(function(*arguments, **keywords)) as items:
                 async for item in items:
                     yield item
 
-        kinds: list[tuple[Callable[[Any], bool], Callable[..., Any]]] = [
-            (inspect.isgeneratorfunction, generator),
-            (inspect.iscoroutinefunction, coroutine),
-            (inspect.isasyncgenfunction, async_generator),
-        ]
-        return cast("F", wraps(function)(next((wrapper for fits, wrapper in kinds if fits(function)), plain)))
+        wrapper: Callable[..., object] = plain
+        if inspect.isgeneratorfunction(function):
+            wrapper = generator
+        elif inspect.iscoroutinefunction(function):
+            wrapper = coroutine
+        elif inspect.isasyncgenfunction(function):
+            wrapper = async_generator
+        return cast("F", wraps(function)(wrapper))
 
 
 @overload
@@ -226,22 +245,22 @@ def tracked_run(
     storage_options: Mapping[str, object] | None = None,
 ) -> TrackedRun: ...
 def tracked_run(
-    name: Any = None,
+    name: F | str | None = None,
     *,
     store: PathOrUri | None = None,
     values: ValuesPolicy | None = None,
     storage_options: Mapping[str, object] | None = None,
-) -> Any:
-    """One run of the job `name`, as a context manager or a decorator. Operations inside it belong to it."""
+) -> F | TrackedRun:
+    """Tracks one run of the job `name`, as a context manager or a decorator. Operations inside it belong to it."""
     if callable(name):
         return TrackedRun(None, store, values, storage_options)(name)
     return TrackedRun(name, store, values, storage_options)
 
 
-def _unlock() -> None:
-    global _starting
-    _starting = RLock()
+def _reset_lock() -> None:
+    global _start_lock
+    _start_lock = RLock()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_unlock)
+    os.register_at_fork(after_in_child=_reset_lock)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Self, SupportsInt
 
 from msgspec.structs import replace
 
@@ -17,7 +17,7 @@ from lakelore.privacy.gate import Gate
 from lakelore.tracking.requests import NUMERIC_TYPES
 
 _TYPES = {"STR": "STRING", "VARCHAR": "STRING", "TEXT": "STRING", "OBJECT": "STRING", "BOOL": "BOOLEAN"}
-_OTHER_TYPES = (*NUMERIC_TYPES, "BOOLEAN", "DATE", "TIMESTAMP")
+_NON_TEXT_TYPES = (*NUMERIC_TYPES, "BOOLEAN", "DATE", "TIMESTAMP")
 
 
 @dataclass
@@ -30,15 +30,15 @@ class ColumnStatsArgs:
     non_null_count: int | None = None
     null_percent: float | None = None
     unique_count: int | None = None
-    most_freq_value: Any = None
+    most_freq_value: object = None
     most_freq_value_count: int | None = None
-    mean_value: Any = None
-    min_value: Any = None
-    max_value: Any = None
+    mean_value: object = None
+    min_value: object = None
+    max_value: object = None
     std_value: float | None = None
-    quartile_1: Any = None
-    quartile_2: Any = None
-    quartile_3: Any = None
+    quartile_1: object = None
+    quartile_2: object = None
+    quartile_3: object = None
 
 
 @dataclass
@@ -62,19 +62,19 @@ def stated_contents(meta: ValueMeta, gate: Gate, timestamp: str) -> Contents:
         kind = re.split(r"[\d(<\[]", display)[0].upper()
         columns.append(column := Column(str(stated.column_name), _TYPES.get(kind, kind), display, True, position))
         profile = _profile(stated, meta.records_count, timestamp)
-        # A type that is not known may be text.
-        judged = column if column.data_type in _OTHER_TYPES else replace(column, data_type="STRING")
-        profiles.append(gate.stated_profile(profile, judged, whole(meta.records_count) or 0))
+        # An unknown type may be text, so the gate treats it as text.
+        judged = column if column.data_type in _NON_TEXT_TYPES else replace(column, data_type="STRING")
+        profiles.append(gate.stated_profile(profile, judged, optional_int(meta.records_count) or 0))
     return Contents(gate.policy, columns, profiles, None, list(meta.column_lineage))
 
 
-def whole(number: Any) -> int | None:
+def optional_int(number: SupportsInt | None) -> int | None:
     return None if number is None else int(number)
 
 
 def _profile(stated: ColumnStatsArgs, all_rows: int | None, timestamp: str) -> ColumnProfile:
-    rows = whole(all_rows if stated.records_count is None else stated.records_count)
-    nulls, values = whole(stated.null_count), whole(stated.non_null_count)
+    rows = optional_int(all_rows if stated.records_count is None else stated.records_count)
+    nulls, values = optional_int(stated.null_count), optional_int(stated.non_null_count)
     if rows is not None:
         if nulls is None and values is not None:
             nulls = rows - values
@@ -82,31 +82,33 @@ def _profile(stated: ColumnStatsArgs, all_rows: int | None, timestamp: str) -> C
             nulls = round(rows * stated.null_percent / 100)
         if values is None and nulls is not None:
             values = rows - nulls
-    deviation = _plain(stated.std_value)
+    deviation = _json_value(stated.std_value)
     return ColumnProfile(
         name=str(stated.column_name),
         path=(str(stated.column_name),),
         timestamp=timestamp,
         values_count=values,
         null_count=nulls,
-        distinct_count=whole(stated.distinct_count),
-        unique_count=whole(stated.unique_count),
-        mean=_plain(stated.mean_value),
+        distinct_count=optional_int(stated.distinct_count),
+        unique_count=optional_int(stated.unique_count),
+        mean=_json_value(stated.mean_value),
         stddev=None if deviation is None else float(deviation),
-        min=_plain(stated.min_value),
-        first_quartile=_plain(stated.quartile_1),
-        median=_plain(stated.quartile_2),
-        third_quartile=_plain(stated.quartile_3),
-        max=_plain(stated.max_value),
+        min=_json_value(stated.min_value),
+        first_quartile=_json_value(stated.quartile_1),
+        median=_json_value(stated.quartile_2),
+        third_quartile=_json_value(stated.quartile_3),
+        max=_json_value(stated.max_value),
         top=None if stated.most_freq_value is None else str(stated.most_freq_value),
-        freq=whole(stated.most_freq_value_count),
+        freq=optional_int(stated.most_freq_value_count),
     )
 
 
-def _plain(value: Any) -> Any:
-    """NumPy's numbers and the like, as JSON values."""
+def _json_value(value: object) -> int | float | Decimal | str | None:
+    """Converts a value, such as a NumPy number, to one that JSON can hold."""
     if isinstance(value, Integral):
         return int(value)
     if isinstance(value, Real | Decimal):
-        return None if not math.isfinite(value) else value if isinstance(value, Decimal) else float(value)
+        if not math.isfinite(value):
+            return None
+        return value if isinstance(value, Decimal) else float(value)
     return None if value is None else str(value)

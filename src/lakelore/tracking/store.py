@@ -8,13 +8,12 @@ import time
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 import msgspec
 
 from lakelore.errors import NotFoundError, StorageError
 from lakelore.model.events import COLUMNS, Event, arrow_schema
-from lakelore.model.record import Record, from_json, to_json
+from lakelore.model.record import Json, Record, from_json, to_json
 from lakelore.storage.location import Location, PathOrUri
 from lakelore.storage.locator import Locator
 from lakelore.version import __version__
@@ -32,35 +31,35 @@ _PROPERTIES = {
 
 
 class DamagedStoreError(StorageError):
-    """The store is there, and cannot be read."""
+    """The store exists but cannot be read."""
 
 
 class _Stamp(Record, frozen=True):
     format_version: int
 
 
-def store_place(given: PathOrUri | None) -> str:
+def store_path(given: PathOrUri | None) -> str:
     return os.fspath(given or os.environ.get("LAKELORE_STORE", "").strip() or DEFAULT_STORE)
 
 
-def find_store(place: PathOrUri | None, locator: Locator) -> "Store | None":
-    """None when nothing has been tracked there. Raises `StorageError`, also for a store of a newer format."""
-    store = Store(locator.locate(store_place(place)))
+def find_store(path: PathOrUri | None, locator: Locator) -> "Store | None":
+    """Returns None if nothing has been tracked there. Raises `StorageError`, also for a store of a newer format."""
+    store = Store(locator.locate(store_path(path)))
     return store if store.exists() else None
 
 
 class Store:
-    """Every method raises `StorageError`."""
+    """The Delta table of events at `root`. Every method raises `StorageError`."""
 
     def __init__(self, root: Location) -> None:
         self.root = root
         self._last_version = -1
 
     def exists(self) -> bool:
-        return self._is_stamped() and (self._has(0) or self._checkpoint() >= 0 or self._newest_listed() >= 0)
+        return self._is_stamped() and (self._has_commit(0) or self._checkpoint() >= 0 or self._newest_listed() >= 0)
 
     def append(self, events: Sequence[Event]) -> int:
-        """In one commit, whose version is returned."""
+        """Writes the events in one commit, and returns its version."""
         if not self._is_stamped():
             self._stamp()
         name, data = f"event-{uuid.uuid4().hex}.parquet", _parquet(events)
@@ -68,17 +67,17 @@ class Store:
         now = time.time_ns() // 10**6
         added = {"path": name, "partitionValues": {}, "size": len(data), "modificationTime": now, "dataChange": True}
         info = {"operation": "WRITE", "operationParameters": {"mode": "Append"}, "isBlindAppend": True}
-        actions: list[dict[str, Any]] = [
+        actions: list[Json] = [
             {"commitInfo": {"timestamp": now, **info, "engineInfo": f"lakelore {__version__}"}},
-            {"add": added | {"stats": _text({"numRecords": len(events)})}},
+            {"add": added | {"stats": _json_text({"numRecords": len(events)})}},
         ]
-        # Old commits are deleted, so a free number is the next one only above a commit or checkpoint that exists.
-        version = max(self._checkpoint(), self._last_version if self._has(self._last_version) else -1)
-        if version < 0 and not self._has(0):
+        # Old commits are deleted, so search for the next free version from a commit or checkpoint that still exists.
+        version = max(self._checkpoint(), self._last_version if self._has_commit(self._last_version) else -1)
+        if version < 0 and not self._has_commit(0):
             version = self._newest_listed()
         while True:
             version = self._newest_from(version) + 1
-            lines = map(_text, actions if version else [*actions, *_definition(now)])
+            lines = map(_json_text, actions if version else [*actions, *_definition(now)])
             if self._commit(version).create("\n".join(lines).encode()):
                 self._last_version = version
                 return version
@@ -98,7 +97,7 @@ class Store:
         return True
 
     def _stamp(self) -> None:
-        """The stamp comes first, so a folder with anything else in it is someone else's."""
+        """Marks the folder as a store. The stamp is written first, so a folder with only other files is refused."""
         names = []
         with suppress(NotFoundError):
             names = [name for kind in self.root.list() for name in kind if not name.startswith(".")]
@@ -113,7 +112,7 @@ class Store:
     def _commit(self, version: int) -> Location:
         return self.root / _LOG / f"{version:020}.json"
 
-    def _has(self, version: int) -> bool:
+    def _has_commit(self, version: int) -> bool:
         try:
             return version >= 0 and bool(self._commit(version).stat())
         except NotFoundError:
@@ -131,22 +130,23 @@ class Store:
         return -1
 
     def _newest_from(self, version: int) -> int:
-        """By doubling and halving, as listing a long log would take longer."""
+        """Finds the newest commit by exponential search, which is faster than listing a long log."""
         step = 1
-        while self._has(version + step):
+        while self._has_commit(version + step):
             version, step = version + step, step * 2
         while step := step // 2:
-            version += step * self._has(version + step)
+            if self._has_commit(version + step):
+                version += step
         return version
 
 
-def _definition(now: int) -> list[dict[str, Any]]:
+def _definition(now: int) -> list[Json]:
     fields = [{"name": name, "type": kind, "nullable": True, "metadata": {}} for name, kind in COLUMNS.items()]
     metadata = {
         "id": str(uuid.uuid4()),
         "description": "Runs of pipelines and their operations on datasets, as lakelore tracked them.",
         "format": {"provider": "parquet", "options": {}},
-        "schemaString": _text({"type": "struct", "fields": fields}),
+        "schemaString": _json_text({"type": "struct", "fields": fields}),
         "partitionColumns": [],
         "configuration": _PROPERTIES,
         "createdTime": now,
@@ -164,5 +164,5 @@ def _parquet(events: Sequence[Event]) -> bytes:
     return bytes(sink.getvalue())
 
 
-def _text(value: object) -> str:
+def _json_text(value: object) -> str:
     return msgspec.json.encode(value).decode()

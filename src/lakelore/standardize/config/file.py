@@ -24,10 +24,10 @@ class ConfigFile:
     location: Location
     sha256: str
 
-    def resolve(self, place: str) -> str:
-        """A name such as `a.b.c` is a table in a catalog, unless the config's folder has a file of that name."""
-        path = beside(self.location, place)
-        return place if catalog_name(place) and not os.path.lexists(path) else path
+    def resolve(self, path_or_name: str) -> str:
+        """Resolves a path against the config's folder. `a.b.c` is a catalog name, unless a file there has that name."""
+        path = beside(self.location, path_or_name)
+        return path_or_name if catalog_name(path_or_name) and not os.path.lexists(path) else path
 
 
 def read_config(path: PathOrUri, locator: Locator, config_type: str = "json", config_version: str = "v0") -> ConfigFile:
@@ -43,9 +43,10 @@ def read_config(path: PathOrUri, locator: Locator, config_type: str = "json", co
     except InputError as error:
         problems.append(str(error))
     if problems:
-        more = [f"... and {len(problems) - _MOST_PROBLEMS:,} more."] if len(problems) > _MOST_PROBLEMS else []
-        descriptions = all(problem.startswith("metadata.column_descriptions") for problem in problems)
-        raise (ColumnDescriptionUpdateError if descriptions else ConfigError)(
-            f"{location.uri} is not a valid config:", [*map(scrub, problems[:_MOST_PROBLEMS]), *more]
-        )
+        shown = list(map(scrub, problems[:_MOST_PROBLEMS]))
+        if len(problems) > _MOST_PROBLEMS:
+            shown.append(f"... and {len(problems) - _MOST_PROBLEMS:,} more.")
+        only_descriptions = all(problem.startswith("metadata.column_descriptions") for problem in problems)
+        error_type = ColumnDescriptionUpdateError if only_descriptions else ConfigError
+        raise error_type(f"{location.uri} is not a valid config:", shown)
     return ConfigFile(loaded.record, location, hashlib.sha256(loaded.content).hexdigest())

@@ -1,13 +1,12 @@
 """Whether a config is JSON or YAML, and its text in either."""
 
 import json
-from typing import Any
 
 from lakelore.standardize.errors import ConfigTypeOrVersionError
 
 
 def config_format(config_type: str, config_version: str, file_name: str = "") -> str:
-    """`json` or `yaml`. A name that ends in .yaml or .yml decides."""
+    """Returns `json` or `yaml`. A file name that ends in .yaml or .yml overrides `config_type`."""
     kind = str(config_type).lower().replace("yml", "yaml")
     if kind not in ("json", "yaml"):
         raise ConfigTypeOrVersionError(f"The config type {config_type} is not supported. Use json or yaml.")
@@ -16,7 +15,7 @@ def config_format(config_type: str, config_version: str, file_name: str = "") ->
     return "yaml" if file_name.lower().endswith((".yaml", ".yml")) else kind
 
 
-def dump(data: Any, kind: str) -> str:
+def dump(data: object, kind: str) -> str:
     if kind == "json":
         return json.dumps(data, indent=2, ensure_ascii=False)
     import yaml

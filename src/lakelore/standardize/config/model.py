@@ -115,7 +115,7 @@ class Config(Section, frozen=True):
 
     @property
     def result_columns(self) -> list[str]:
-        """In order, spelled as they are defined."""
+        """The columns of the result, in order and spelled as they are defined."""
         defined = {name.lower(): name for name in self.types}
         dropped = {name.lower() for name in self.drop_columns}
         return [defined[name.lower()] for name in self.column_sequence_order or defined if name.lower() not in dropped]

@@ -14,12 +14,12 @@ _PLACEHOLDER = re.compile(r"<[^<>]+ [^<>]+>")
 
 
 def broken_rules(config: Config) -> Iterator[str]:
-    """Each problem as `place: cause. Remedy.`"""
+    """Yields each problem as `key: cause. Remedy.`"""
     dependencies: list[str] = []
     for at, dependency in enumerate(config.dependency_data_products):
-        place = f"dependency_data_products[{at}]"
-        yield from _new_name(f"{place}.data_product_name", dependency.data_product_name, dependencies)
-        yield from _filled_in(f"{place}.location", dependency.location)
+        key = f"dependency_data_products[{at}]"
+        yield from _new_name(f"{key}.data_product_name", dependency.data_product_name, dependencies)
+        yield from _filled_in(f"{key}.location", dependency.location)
     defined: list[str] = []
     for at, sourced in enumerate(config.schema.source_columns):
         yield from _source_column(f"schema.source_columns[{at}]", sourced, defined)
@@ -36,53 +36,53 @@ def broken_rules(config: Config) -> Iterator[str]:
         yield from _check(f"checks[{at}]", check, kept)
 
 
-def _sql(place: str, parse: Callable[[str], object], text: str) -> Iterator[str]:
-    if unfilled := list(_filled_in(place, text)):
+def _sql(key: str, parse: Callable[[str], object], text: str) -> Iterator[str]:
+    if unfilled := list(_filled_in(key, text)):
         yield from unfilled
     elif text.strip():
         try:
             parse(text)
         except SqlError as error:
-            yield f"{place}: {sentence(error)}"
+            yield f"{key}: {sentence(error)}"
 
 
-def _filled_in(place: str, text: str) -> Iterator[str]:
+def _filled_in(key: str, text: str) -> Iterator[str]:
     if _PLACEHOLDER.fullmatch(text.strip()):
-        yield f"{place}: this is still the template's placeholder. Replace it."
+        yield f"{key}: this is still the template's placeholder. Replace it."
 
 
-def _new_name(place: str, name: str, taken: list[str]) -> Iterator[str]:
-    yield from _filled_in(place, name)
+def _new_name(key: str, name: str, taken: list[str]) -> Iterator[str]:
+    yield from _filled_in(key, name)
     if name.lower() in map(str.lower, taken):
-        yield f"{place}: {name} appears twice (names ignore case). Keep one, or rename it."
+        yield f"{key}: {name} appears twice (names ignore case). Keep one, or rename it."
     elif name.strip():
         if name != name.strip():
-            yield f"{place}: {name!r} starts or ends with a space. Remove it."
+            yield f"{key}: {name!r} starts or ends with a space. Remove it."
         taken.append(name)
 
 
-def _known(place: str, names: Iterable[str], columns: list[str]) -> Iterator[str]:
+def _known(key: str, names: Iterable[str], columns: list[str]) -> Iterator[str]:
     known = {column.lower() for column in columns}
     for name in names:
         if name and name.lower() not in known:
-            yield f"{place}: there is no column {name} here. {suggestion(name, columns)}"
+            yield f"{key}: there is no column {name} here. {suggestion(name, columns)}"
 
 
-def _source_column(place: str, column: SourceColumn, defined: list[str]) -> Iterator[str]:
-    yield from _new_name(f"{place}.standardized_name", column.standardized_name, defined)
-    yield from _sql(f"{place}.data_type", parse_type, column.data_type)
-    yield from _sql(f"{place}.sql_transformation", parse_expression, column.sql_transformation)
+def _source_column(key: str, column: SourceColumn, defined: list[str]) -> Iterator[str]:
+    yield from _new_name(f"{key}.standardized_name", column.standardized_name, defined)
+    yield from _sql(f"{key}.data_type", parse_type, column.data_type)
+    yield from _sql(f"{key}.sql_transformation", parse_expression, column.sql_transformation)
     if not column.raw_name and not column.sql_transformation.strip():
-        yield f"{place}: nothing says where its values come from. Give raw_name or sql_transformation."
+        yield f"{key}: nothing says where its values come from. Give raw_name or sql_transformation."
 
 
-def _new_column(place: str, column: NewColumn, defined: list[str], dependencies: list[str]) -> Iterator[str]:
+def _new_column(key: str, column: NewColumn, defined: list[str], dependencies: list[str]) -> Iterator[str]:
     if column.lookup:
-        yield from _lookup(f"{place}.lookup", column.lookup, defined, dependencies)
-    yield from _new_name(f"{place}.name", column.name, defined)
-    yield from _sql(f"{place}.data_type", parse_type, column.data_type)
+        yield from _lookup(f"{key}.lookup", column.lookup, defined, dependencies)
+    yield from _new_name(f"{key}.name", column.name, defined)
+    yield from _sql(f"{key}.data_type", parse_type, column.data_type)
     if column.lookup and column.sql_transformation.strip():
-        yield f"{place}: it has both a lookup and a sql_transformation. Keep one."
+        yield f"{key}: it has both a lookup and a sql_transformation. Keep one."
 
     def parse(text: str) -> None:
         if not is_statement(text):
@@ -93,15 +93,15 @@ def _new_column(place: str, column: NewColumn, defined: list[str], dependencies:
                 if name.lower() not in map(str.lower, defined):
                     raise SqlError(f"it sets {name}, which is not a column yet. {suggestion(name, defined)}")
 
-    yield from _sql(f"{place}.sql_transformation", parse, column.sql_transformation)
+    yield from _sql(f"{key}.sql_transformation", parse, column.sql_transformation)
 
 
-def _lookup(place: str, lookup: Lookup, defined: list[str], dependencies: list[str]) -> Iterator[str]:
+def _lookup(key: str, lookup: Lookup, defined: list[str], dependencies: list[str]) -> Iterator[str]:
     if lookup.dependency and lookup.dependency.lower() not in map(str.lower, dependencies):
         remedy = suggestion(lookup.dependency, dependencies)
-        yield f"{place}.dependency: dependency_data_products has no {lookup.dependency}. {remedy}"
-    yield from _known(f"{place}.join_columns", lookup.pairs, defined)
-    yield from _sql(f"{place}.default", parse_expression, lookup.default)
+        yield f"{key}.dependency: dependency_data_products has no {lookup.dependency}. {remedy}"
+    yield from _known(f"{key}.join_columns", lookup.pairs, defined)
+    yield from _sql(f"{key}.default", parse_expression, lookup.default)
 
 
 def _order(order: list[str], kept: list[str]) -> Iterator[str]:
@@ -113,11 +113,11 @@ def _order(order: list[str], kept: list[str]) -> Iterator[str]:
         yield f"column_sequence_order: it omits {', '.join(omitted)}. Add each here, or to drop_columns."
 
 
-def _check(place: str, check: Check, kept: list[str]) -> Iterator[str]:
+def _check(key: str, check: Check, kept: list[str]) -> Iterator[str]:
     kinds = (check.not_null, check.unique, check.accepted_values, check.condition)
     if sum(kind is not None for kind in kinds) != 1:
-        yield f"{place}: give exactly one of not_null, unique, accepted_values and condition."
+        yield f"{key}: give exactly one of not_null, unique, accepted_values and condition."
     elif (check.column is None) != (check.accepted_values is None):
-        yield f"{place}: column and accepted_values go together. Give both or neither."
-    yield from _known(place, check.columns, kept)
-    yield from _sql(f"{place}.condition", parse_expression, check.condition or "")
+        yield f"{key}: column and accepted_values go together. Give both or neither."
+    yield from _known(key, check.columns, kept)
+    yield from _sql(f"{key}.condition", parse_expression, check.condition or "")

@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
+from lakelore.model.record import Json
 from lakelore.model.schema import Column
 from lakelore.standardize.config import formats
 from lakelore.standardize.errors import ConfigTemplateGenerationError
 
 
-class Template(dict[str, Any]):
+class Template(Json):
     """A config as a dictionary, which prints as the file to save."""
 
-    def __init__(self, content: dict[str, Any], kind: str) -> None:
+    def __init__(self, content: Json, kind: str) -> None:
         super().__init__(content)
         self._kind = kind
 
@@ -20,7 +20,7 @@ class Template(dict[str, Any]):
         return formats.dump(dict(self), self._kind)
 
 
-def blank() -> dict[str, Any]:
+def blank() -> Json:
     data_type = "<a Spark SQL type, such as string or decimal(12,2)>"
     return {
         "data_product_name": "<name of the standardized table>",
@@ -54,8 +54,8 @@ def blank() -> dict[str, Any]:
     }
 
 
-def draft(name: str, columns: Sequence[Column], types: dict[str, str]) -> dict[str, Any]:
-    """A config that copies the columns that have `types`, under snake_case names, with their descriptions."""
+def draft(name: str, columns: Sequence[Column], types: dict[str, str]) -> Json:
+    """Returns a config that copies the columns under snake_case names, with their `types` and descriptions."""
     if unusable := [column.name for column in columns if column.name not in types]:
         raise ConfigTemplateGenerationError(f"A config has no type for the column {', '.join(unusable)} of {name}.")
     names: dict[str, str] = {}

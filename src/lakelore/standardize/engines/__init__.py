@@ -1,1 +1,1 @@
-"""What runs the plan's queries."""
+"""The engines that run the plan's queries."""

@@ -13,13 +13,13 @@ class SqlEngine(Protocol):
 
     name: str
     file_format: FileFormat
-    """The one that it reads fastest."""
+    """The format that the engine reads fastest."""
 
     def define(self, query: str) -> str:
-        """A view of a Spark SQL query over other views. Reads no rows."""
+        """Returns a view of a Spark SQL query over other views. Reads no rows."""
 
     def read_files(self, folder: Path, kind: FileFormat, schema: pa.Schema) -> str:
-        """A view of a folder's files."""
+        """Returns a view of a folder's files."""
 
     def schema(self, view: str) -> pa.Schema: ...
 
@@ -29,4 +29,4 @@ class SqlEngine(Protocol):
         """Computes every value, only to see whether that fails."""
 
     def write_parquet(self, view: str, folder: Path) -> None:
-        """Into a folder that does not exist yet."""
+        """Writes the view's rows into a folder that does not exist yet."""

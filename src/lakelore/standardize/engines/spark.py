@@ -5,19 +5,19 @@ import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
 from lakelore.sources.catalogs.spark import quoted, unlogged
 from lakelore.sources.spark_schema import arrow_schema
+from lakelore.sources.table import SparkDataFrame, SparkSession
 from lakelore.standardize.config.model import Settings
 from lakelore.standardize.engines.engine import FileFormat
 from lakelore.standardize.errors import SqlError
 from lakelore.standardize.sql.types import as_spark_reads, spelled
 from lakelore.storage.secrets import scrub
 
-# So that Spark's Parquet files mean to other readers what they mean to Spark.
+# With these options, other readers get the same dates and timestamps from Spark's Parquet files as Spark does.
 _PORTABLE_FILES = {
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
     "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
@@ -25,27 +25,30 @@ _PORTABLE_FILES = {
 
 
 @contextmanager
-def spark_engine(session: Any, settings: Settings) -> Iterator["SparkSqlEngine"]:
+def spark_engine(session: SparkSession, settings: Settings) -> Iterator["SparkSqlEngine"]:
     options = {"spark.sql.ansi.enabled": str(settings.ansi).lower(), "spark.sql.session.timeZone": settings.time_zone}
     with ExitStack() as cleanup:
-        with explained():
+        with spark_errors():
             cleanup.enter_context(configured(session, options))
         yield SparkSqlEngine(session, cleanup)
 
 
 @contextmanager
-def configured(session: Any, options: Mapping[str, str]) -> Iterator[None]:
+def configured(session: SparkSession, options: Mapping[str, str]) -> Iterator[None]:
     with ExitStack() as restore:
         for key, value in options.items():
             before = session.conf.get(key, None)
             session.conf.set(key, value)
-            restore.callback(*((session.conf.unset, key) if before is None else (session.conf.set, key, before)))
+            if before is None:
+                restore.callback(session.conf.unset, key)
+            else:
+                restore.callback(session.conf.set, key, before)
         yield
 
 
 @contextmanager
-def explained() -> Iterator[None]:
-    """Spark's own message, without the stack of the JVM."""
+def spark_errors() -> Iterator[None]:
+    """Turns Spark's errors into `SqlError`, with Spark's own message and without the JVM's stack trace."""
     try:
         with unlogged():
             yield
@@ -60,11 +63,11 @@ class SparkSqlEngine:
     name = "spark"
     file_format: FileFormat = "parquet"
 
-    def __init__(self, session: Any, cleanup: ExitStack) -> None:
+    def __init__(self, session: SparkSession, cleanup: ExitStack) -> None:
         self.session = session
         self._cleanup = cleanup
 
-    def register(self, frame: Any) -> str:
+    def register(self, frame: SparkDataFrame) -> str:
         view = f"lakelore_{uuid.uuid4().hex}"
         frame.createTempView(view)
         self._cleanup.callback(self.session.catalog.dropTempView, view)
@@ -73,31 +76,31 @@ class SparkSqlEngine:
     def define(self, query: str) -> str:
         # Spark would replace ${name} before it parses, even inside quotes.
         verbatim = {"spark.sql.variable.substitute": "false"} if "${" in query else {}
-        with explained(), configured(self.session, verbatim):
+        with spark_errors(), configured(self.session, verbatim):
             return self.register(self.session.sql(query))
 
     def read_files(self, folder: Path, kind: FileFormat, schema: pa.Schema) -> str:
         columns = ", ".join(f"{quoted(field.name)} {spelled(field.type)}" for field in schema)
         not_a_glob = re.sub(r"[\[\]{}*?\\]", r"\\\g<0>", folder.as_posix())
-        with explained():
+        with spark_errors():
             reader = self.session.read.schema(columns).option("datetimeRebaseMode", "CORRECTED")
             return self.register(reader.parquet(f"file:{not_a_glob}"))
 
     def schema(self, view: str) -> pa.Schema:
-        with explained():
+        with spark_errors():
             stored = arrow_schema(self.session.table(view).schema.json())
         return pa.schema((field.name, as_spark_reads(field.type)) for field in stored)
 
     def fetch(self, view: str, limit: int) -> pa.Table:
-        with explained():
+        with spark_errors():
             rows = self.session.table(view).limit(limit)
             # Spark 3 has no toArrow.
             return pa.Table.from_pylist([row.asDict(recursive=True) for row in rows.collect()], self.schema(view))
 
     def evaluate(self, view: str) -> None:
-        with explained():
+        with spark_errors():
             self.session.table(view).write.format("noop").mode("overwrite").save()
 
     def write_parquet(self, view: str, folder: Path) -> None:
-        with explained(), configured(self.session, _PORTABLE_FILES):
+        with spark_errors(), configured(self.session, _PORTABLE_FILES):
             self.session.table(view).write.parquet(f"file:{folder.as_posix()}")

@@ -1,5 +1,5 @@
 """Translates Spark SQL into SQL that gives Spark's answer on Sail, or refuses it.
 
-Nothing passes through unread. Every expression is typed by Spark's ANSI rules, every implicit cast is made explicit,
-and a function is available only if one of these modules defines it.
+No SQL is passed through unchecked. Every expression is typed by Spark's ANSI rules, every implicit cast is made
+explicit, and a function is available only if one of these modules defines it.
 """

@@ -9,17 +9,17 @@ from lakelore.standardize.sail.arithmetic import operate
 from lakelore.standardize.sail.casts import cast, expect, number
 from lakelore.standardize.sail.coercion import is_decimal, is_integer
 from lakelore.standardize.sail.numbers import comparable
-from lakelore.standardize.sail.steps import RefusalError, Steps, Value, listed, literal_of, null
+from lakelore.standardize.sail.steps import RefusalError, Steps, Value, literal_of, null
 from lakelore.standardize.sql.types import BIGINT, BOOLEAN, DOUBLE, INT, MAX_PRECISION, spelled
 
 Gather = Callable[[str, pa.DataType], Value]
 """Computes a call over each group, or over each row's window."""
 
 _RANKS = {"row_number": INT, "rank": INT, "dense_rank": INT, "percent_rank": DOUBLE, "cume_dist": DOUBLE}
-_SPREADS = {"stddev", "stddev_samp", "stddev_pop", "variance", "var_samp", "var_pop"}
+_VARIANCES = {"stddev", "stddev_samp", "stddev_pop", "variance", "var_samp", "var_pop"}
 _BOOLEANS = {"bool_and": "min", "every": "min", "bool_or": "max", "some": "max"}
-_PICKS = {"first": "first_value", "any_value": "first_value", "last": "last_value"}
-_PICKS |= {name: name for name in _PICKS.values()}
+_FIRST_OR_LAST = {"first": "first_value", "any_value": "first_value", "last": "last_value"}
+_FIRST_OR_LAST |= {name: name for name in _FIRST_OR_LAST.values()}
 
 AGGREGATES = {
     "count",
@@ -34,9 +34,9 @@ AGGREGATES = {
     "collect_list",
     "array_agg",
     "collect_set",
-    *_SPREADS,
+    *_VARIANCES,
     *_BOOLEANS,
-    *_PICKS,
+    *_FIRST_OR_LAST,
 }
 ORDERED = {*_RANKS, "ntile", "lag", "lead"}
 
@@ -44,10 +44,10 @@ ORDERED = {*_RANKS, "ntile", "lag", "lead"}
 def aggregate(
     name: str, values: list[Value], before: Steps, gather: Gather, after: Steps, *, distinct: bool, skip_nulls: bool
 ) -> Value:
-    """`before` computes on the rows that go in, and `after` on the results."""
+    """Translates one call. `before` takes the steps on the input rows, and `after` the steps on the results."""
     if name not in AGGREGATES | ORDERED:
         raise RefusalError(f"the function {name} has not been checked against Spark")
-    if (distinct and name != "count") or (skip_nulls and name not in _PICKS):
+    if (distinct and name != "count") or (skip_nulls and name not in _FIRST_OR_LAST):
         raise RefusalError(f"it uses {'DISTINCT' if distinct else 'IGNORE NULLS'} in {name}")
     match name, values:
         case _, [] if name in _RANKS:
@@ -60,9 +60,10 @@ def aggregate(
             present = gather(f"{name}({before.let(f'{value} IS NULL', BOOLEAN)}, {offset})", BOOLEAN)
             found = gather(f"{name}({value}, {offset})", value.type)
             return after.let(f"CASE WHEN {present} IS NULL THEN {default} ELSE {found} END", value.type)
-        case _, [value, *options] if name in _PICKS and len(options) <= 1:
+        case _, [value, *options] if name in _FIRST_OR_LAST and len(options) <= 1:
             skips = skip_nulls or (options and literal_of(options[0], bool))
-            return gather(f"{_PICKS[name]}({listed([value, *(['true'] if skips else [])])})", value.type)
+            arguments = f"{value}, true" if skips else f"{value}"
+            return gather(f"{_FIRST_OR_LAST[name]}({arguments})", value.type)
         case "count", [value]:
             return gather(f"count(DISTINCT {comparable(before, value)})" if distinct else f"count({value})", BIGINT)
         case "count_if", [value]:
@@ -81,7 +82,7 @@ def aggregate(
             return gather(f"{name}({comparable(before, value, keep_zeros=True)})", value.type)
         case _, [value] if name in _BOOLEANS:
             return gather(f"{_BOOLEANS[name]}({expect(before, value, BOOLEAN)})", BOOLEAN)
-        case _, [value] if name in _SPREADS:
+        case _, [value] if name in _VARIANCES:
             return gather(f"{name}({expect(before, value, DOUBLE)})", DOUBLE)
         case "sum", [value]:
             return _sum(number(before, value), before, gather, after)
@@ -91,7 +92,7 @@ def aggregate(
 
 
 def _sum(value: Value, before: Steps, gather: Gather, after: Steps) -> Value:
-    """Summed in a type that cannot overflow, because Sail would not say so."""
+    """Sums in a type that cannot overflow, because Sail does not report an overflow."""
     if is_integer(value.type):
         kind, wide = BIGINT, pa.decimal128(MAX_PRECISION, 0)
     elif is_decimal(value.type):

@@ -28,7 +28,7 @@ _QUOTIENT_DIGITS = 4
 
 
 def operate(operator: str, steps: Steps, left: Value, right: Value, *, lenient: bool = False) -> Value:
-    """One of + - * / % DIV. A `lenient` operation gives null where the other fails."""
+    """Translates one of + - * / % DIV. A `lenient` operation gives null instead of failing."""
     if {left.type, right.type} & {*TIMES, *INTERVALS}:
         return intervals.operate(operator, steps, left, right)
     left, right = _operands(operator, steps, left, right)
@@ -39,7 +39,8 @@ def operate(operator: str, steps: Steps, left: Value, right: Value, *, lenient: 
         right = steps.let(f"CASE WHEN NOT {zero} THEN {right} END", right.type)
     if is_floating(left.type):
         return steps.let(f"{left} {operator} {right}", left.type)
-    attempt = (_on_decimals if is_decimal(left.type) else _on_integers)(operator, steps, left, right)
+    compute = _on_decimals if is_decimal(left.type) else _on_integers
+    attempt = compute(operator, steps, left, right)
     if lenient or operator == "%":
         return attempt
     return steps.required(attempt, [left, right], f"The result for {{}} overflows {spelled(attempt.type)}")

@@ -21,7 +21,8 @@ def case(steps: Steps, arms: Sequence[tuple[Operand, Operand]], otherwise: Opera
     chosen = steps.let(f"CASE {numbered} ELSE {len(arms)} END", INT)
     outcomes: list[tuple[str, Value]] = []
     for at, outcome in enumerate([*(outcome for _, outcome in arms), otherwise]):
-        with steps.when(reached := f"{chosen} = {at}"):
+        reached = f"{chosen} = {at}"
+        with steps.when(reached):
             outcomes.append((reached, outcome()))
     *results, last = _unified(steps, outcomes)
     cases = " ".join(f"WHEN {condition} THEN {result}" for condition, result in zip(conditions, results, strict=True))
@@ -38,8 +39,8 @@ def coalesce(steps: Steps, operands: Sequence[Operand]) -> Value:
     return values[0] if values[0].type == NULL else steps.let(f"coalesce({listed(values)})", values[0].type)
 
 
-def connect(steps: Steps, operator: str, operands: Sequence[Operand]) -> Value:
-    """AND or OR, from left to right."""
+def logical(steps: Steps, operator: str, operands: Sequence[Operand]) -> Value:
+    """Joins the operands with AND or OR, evaluating them from left to right."""
     values = []
     with ExitStack() as undecided:
         for operand in operands:

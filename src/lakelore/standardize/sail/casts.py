@@ -33,7 +33,7 @@ _DIGITS_OF_A_DOUBLE = 15
 
 
 def cast(steps: Steps, value: Value, kind: pa.DataType, *, lenient: bool = False) -> Value:
-    """A `lenient` cast gives null where the other fails."""
+    """Casts the value as Spark does. A `lenient` cast gives null instead of failing."""
     source = value.type
     if source == kind:
         return value
@@ -56,7 +56,7 @@ def cast(steps: Steps, value: Value, kind: pa.DataType, *, lenient: bool = False
 
 
 def expect(steps: Steps, value: Value, kind: pa.DataType) -> Value:
-    """An argument of a function that takes `kind`."""
+    """Casts an argument implicitly for a function that takes `kind`."""
     if not converts_implicitly(value.type, kind):
         raise SqlError(f"{spelled(kind)} is expected, not {spelled(value.type)}")
     return cast(steps, value, kind)
@@ -68,7 +68,7 @@ def unify(steps: Steps, *values: Value) -> list[Value]:
 
 
 def number(steps: Steps, value: Value) -> Value:
-    """An argument of a function that takes any number."""
+    """Casts an argument implicitly for a function that takes any number."""
     return value if is_number(value.type) else expect(steps, value, DOUBLE)
 
 
@@ -81,7 +81,7 @@ def field_of(steps: Steps, value: Value, field: pa.Field) -> Value:
 
 
 def _always_fits(source: pa.DataType, kind: pa.DataType) -> bool:
-    """Casts that cannot fail, and that Sail does as Spark does."""
+    """Returns whether the cast cannot fail, and gives the same result in Sail as in Spark."""
     if source == BOOLEAN:
         return bool(is_integer(kind) or is_floating(kind) or kind == STRING)
     if is_integer(source) and is_integer(kind):

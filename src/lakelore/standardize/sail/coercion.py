@@ -38,7 +38,7 @@ def as_decimal(kind: pa.DataType) -> pa.DataType:
 
 
 def bounded(precision: int, scale: int, least_scale: int = 6) -> pa.DataType:
-    """A decimal that is too wide gives up fraction digits first."""
+    """Returns a decimal type within Spark's precision. One that is too wide loses fraction digits first."""
     if precision > MAX_PRECISION:
         scale = max(MAX_PRECISION - (precision - scale), min(scale, least_scale))
     return pa.decimal128(min(precision, MAX_PRECISION), scale)
@@ -54,7 +54,9 @@ def _wider(left: pa.DataType, right: pa.DataType) -> pa.DataType:
     if STRING in (left, right):
         other = right if left == STRING else left
         if not is_nested(other) and other not in INTERVALS:
-            return BIGINT if is_integer(other) else DOUBLE if is_number(other) else other
+            if is_integer(other):
+                return BIGINT
+            return DOUBLE if is_number(other) else other
     if is_number(left) and is_number(right):
         if is_floating(left) or is_floating(right):
             return DOUBLE

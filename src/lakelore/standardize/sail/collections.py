@@ -14,14 +14,14 @@ from lakelore.standardize.sql.text import string, suggestion
 from lakelore.standardize.sql.types import BIGINT, BOOLEAN, INT, NULL, STRING, spelled
 
 
-def elements(value: Value) -> pa.DataType:
+def element_type(value: Value) -> pa.DataType:
     if not is_array(value.type):
         raise SqlError(f"an array is expected, not {spelled(value.type)}")
     return value.type.value_type
 
 
-def _plain_elements(value: Value) -> pa.DataType:
-    kind = elements(value)
+def _comparable_element_type(value: Value) -> pa.DataType:
+    kind = element_type(value)
     if is_floating(kind) or is_nested(kind) or kind == NULL:
         raise RefusalError(f"it compares the elements of an {spelled(value.type)}")
     return kind
@@ -57,7 +57,7 @@ def _named_struct(steps: Steps, *values: Value) -> Value:
 
 
 def member(steps: Steps, value: Value, name: str) -> Value:
-    """What `value.name` means."""
+    """Translates `value.name`."""
     if is_map(value.type):
         return _map_value(steps, value, Value(string(name), STRING, name))
     if is_array(value.type) and is_struct(value.type.value_type):
@@ -74,7 +74,7 @@ def member(steps: Steps, value: Value, name: str) -> Value:
 
 
 def subscript(steps: Steps, value: Value, key: Value) -> Value:
-    """What `value[key]` means."""
+    """Translates `value[key]`."""
     if is_struct(value.type):
         return member(steps, value, literal_of(key, str))
     return _map_value(steps, value, key) if is_map(value.type) else _from_zero(True, steps, value, key)
@@ -89,7 +89,7 @@ def _map_value(steps: Steps, value: Value, key: Value) -> Value:
 
 def _at(steps: Steps, array: Value, index: Value, position: str, strict: bool) -> Value:
     """`position` counts from 1."""
-    kind = elements(array)
+    kind = element_type(array)
     inside = steps.let(f"CASE WHEN {position} BETWEEN 1 AND size({array}) THEN {position} END", INT)
     found = steps.let(f"CASE WHEN {inside} IS NOT NULL THEN try_element_at({array}, coalesce({inside}, 1)) END", kind)
     outside = f"{inside} IS NULL AND NOT {any_null(array, index)}"
@@ -118,7 +118,7 @@ function("try_element_at")(partial(_from_one, False))
 @function("size", "cardinality", "array_size")
 def _size(steps: Steps, value: Value) -> Value:
     array = _map_part("map_keys", steps, value) if is_map(value.type) else value
-    elements(array)
+    element_type(array)  # Raises unless it is an array.
     return _unless_null(steps, f"size({array})", INT, value)
 
 
@@ -134,7 +134,7 @@ function("map_values")(partial(_map_part, "map_values"))
 
 
 def _with_element(steps: Steps, array: Value, element: Value) -> tuple[Value, Value]:
-    kinds = elements(array), element.type
+    kinds = element_type(array), element.type
     if element.type == NULL or (STRING in kinds and kinds[0] != kinds[1]):
         raise SqlError(f"{spelled(element.type)} does not go with {spelled(array.type)}; cast it")
     kind = common_type(*kinds)
@@ -168,12 +168,12 @@ def _position(steps: Steps, array: Value, element: Value) -> Value:
 @function("array_remove")
 def _remove(steps: Steps, array: Value, element: Value) -> Value:
     array, element = _with_element(steps, array, element)
-    _plain_elements(array)
+    _comparable_element_type(array)  # Refuses elements that Sail may compare differently.
     return _unless_null(steps, f"filter({array}, x -> NOT (x <=> {element}))", array.type, element)
 
 
 def _extended(at_end: bool, steps: Steps, array: Value, element: Value) -> Value:
-    array, element = _with_element(steps, array, null(elements(array)) if element.type == NULL else element)
+    array, element = _with_element(steps, array, null(element_type(array)) if element.type == NULL else element)
     parts = [array.sql, f"array({element})"]
     return _unless_null(steps, f"concat({listed(parts if at_end else parts[::-1])})", array.type, array)
 
@@ -193,11 +193,11 @@ def _join(steps: Steps, array: Value, delimiter: Value, for_null: Value | None =
 
 @function("array_compact")
 def _compact(steps: Steps, array: Value) -> Value:
-    return steps.let(f"filter({array}, x -> x IS NOT NULL)", pa.list_(elements(array)))
+    return steps.let(f"filter({array}, x -> x IS NOT NULL)", pa.list_(element_type(array)))
 
 
 def _ordering(template: str, gives_element: bool, steps: Steps, array: Value) -> Value:
-    kind = _plain_elements(array)
+    kind = _comparable_element_type(array)
     return _unless_null(steps, template.format(array), kind if gives_element else array.type, array)
 
 
@@ -213,7 +213,7 @@ def _sort_array(steps: Steps, array: Value, ascending: Value | None = None) -> V
 
 
 def _as_sets(template: str, steps: Steps, left: Value, right: Value) -> Value:
-    if len({_plain_elements(each) == STRING for each in (left, right)}) > 1:
+    if len({_comparable_element_type(each) == STRING for each in (left, right)}) > 1:
         raise SqlError(f"{spelled(left.type)} does not go with {spelled(right.type)}; cast it")
     left, right = unify(steps, left, right)
     return _unless_null(steps, f"array_distinct({template.format(left, right)})", left.type, left, right)
@@ -226,7 +226,7 @@ function("array_except")(partial(_as_sets, "filter({0}, x -> NOT exists({1}, y -
 
 @function("slice")
 def _slice(steps: Steps, array: Value, start: Value, length: Value) -> Value:
-    kind, start, length = pa.list_(elements(array)), expect(steps, start, INT), expect(steps, length, INT)
+    kind, start, length = pa.list_(element_type(array)), expect(steps, start, INT), expect(steps, length, INT)
     first = steps.let(f"CASE WHEN {start} < 0 THEN size({array}) + {start} ELSE {start} - 1 END", BIGINT)
     kept = f"filter({array}, (x, i) -> {first} >= 0 AND i >= {first} AND i < {first} + {length})"
     wrong = f"({start} = 0 OR {length} < 0) AND NOT {any_null(array, start, length)}"

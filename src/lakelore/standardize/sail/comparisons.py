@@ -1,4 +1,4 @@
-"""Comparisons, and the functions that are nothing more."""
+"""Comparisons, and the functions that are only shorthand for one."""
 
 from functools import partial
 
@@ -10,7 +10,7 @@ from lakelore.standardize.sql.types import BOOLEAN, NULL, STRING
 
 
 def aligned(steps: Steps, *values: Value) -> list[Value]:
-    """The values in one type, in which Sail orders them as Spark does."""
+    """Casts the values to one type, in which Sail orders them as Spark does."""
     return [
         comparable(steps, cast(steps, value, STRING) if value.type == NULL else value)
         for value in unify(steps, *values)

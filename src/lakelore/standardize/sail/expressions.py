@@ -10,9 +10,9 @@ from sqlglot import exp
 from lakelore.standardize.errors import SqlError, UnsupportedSqlError
 from lakelore.standardize.sail import branches, literals, names
 from lakelore.standardize.sail.casts import cast, expect
-from lakelore.standardize.sail.collections import elements, member, subscript
+from lakelore.standardize.sail.collections import element_type, member, subscript
 from lakelore.standardize.sail.intervals import interval
-from lakelore.standardize.sail.names import Field
+from lakelore.standardize.sail.names import NamedValue
 from lakelore.standardize.sail.registry import call
 from lakelore.standardize.sail.steps import (
     USE_SPARK,
@@ -26,7 +26,7 @@ from lakelore.standardize.sail.steps import (
     text,
 )
 from lakelore.standardize.sail.strings import recode
-from lakelore.standardize.sql.parsing import written
+from lakelore.standardize.sql.parsing import to_sql
 from lakelore.standardize.sql.types import BINARY, BOOLEAN, INT, NAMED, STRING, spelled, type_of
 
 for _family in ("arithmetic", "json_text", "number_formats", "regexes", "times", "zones"):
@@ -64,23 +64,30 @@ _CALLS: dict[type[exp.Expr], tuple[str, tuple[str, ...]]] = {
     exp.CurrentDate: ("current_date", ()),
     exp.CurrentTimestamp: ("current_timestamp", ()),
 }
-# Operators that sqlglot may group otherwise than Spark does.
-_LOOSE = (exp.DPipe, exp.BitwiseAnd, exp.BitwiseOr, exp.BitwiseXor, exp.BitwiseLeftShift, exp.BitwiseRightShift)
+# sqlglot may give these operators another precedence than Spark does.
+_UNCERTAIN_PRECEDENCE = (
+    exp.DPipe,
+    exp.BitwiseAnd,
+    exp.BitwiseOr,
+    exp.BitwiseXor,
+    exp.BitwiseLeftShift,
+    exp.BitwiseRightShift,
+)
 _BY_UNIT = dict.fromkeys(("timestampadd", "dateadd", "date_add"), "timestampadd") | dict.fromkeys(
     ("timestampdiff", "timediff", "datediff", "date_diff"), "timestampdiff"
 )
 _HIGHER_ORDER = ("transform", "filter", "exists", "forall")
 
 
-def only(node: exp.Expr, *parts: str) -> None:
-    """Refuses a node that has other parts than these."""
+def allow_only(node: exp.Expr, *parts: str) -> None:
+    """Refuses a node that has any part other than these."""
     if others := [part for part, value in node.args.items() if value and part not in parts]:
         raise RefusalError(f"its {others[0].strip('_').upper()} part is not translated")
 
 
 def refusal(node: exp.Expr, reason: RefusalError) -> UnsupportedSqlError:
     return UnsupportedSqlError(
-        f"the embedded engine cannot give Spark's answer for {written(node)}: {reason}. {USE_SPARK}"
+        f"the embedded engine cannot give Spark's answer for {to_sql(node)}: {reason}. {USE_SPARK}"
     )
 
 
@@ -88,13 +95,13 @@ class Expressions:
     """Translates expressions over some columns into steps."""
 
     def __init__(
-        self, steps: Steps, fields: Sequence[Field], special: Callable[["Expressions", exp.Expr], Value | None]
+        self, steps: Steps, fields: Sequence[NamedValue], special: Callable[["Expressions", exp.Expr], Value | None]
     ) -> None:
         """`special` translates the nodes that depend on the query: windows, aggregates and subqueries."""
         self.steps = steps
         self.fields = fields
         self._special = special
-        self._variables: list[Field] = []
+        self._variables: list[NamedValue] = []
 
     def __call__(self, node: exp.Expr) -> Value:
         try:
@@ -102,7 +109,7 @@ class Expressions:
         except RefusalError as reason:
             raise refusal(node, reason) from None
 
-    def _later(self, node: exp.Expr) -> branches.Operand:
+    def _deferred(self, node: exp.Expr) -> branches.Operand:
         return partial(self, node)
 
     def _call(self, name: str, *operands: exp.Expr | Value | None) -> Value:
@@ -123,10 +130,10 @@ class Expressions:
             case exp.Bracket(expressions=[key]):
                 return subscript(steps, self(node.this), self(key))
             case exp.Cast():
-                only(node, "this", "to", "safe", "requires_string")
+                allow_only(node, "this", "to", "safe", "requires_string")
                 return cast(steps, self(node.this), type_of(node.to), lenient=isinstance(node, exp.TryCast))
             case exp.And() | exp.Or():
-                return branches.connect(steps, node.key.upper(), [self._later(each) for each in node.flatten()])
+                return branches.logical(steps, node.key.upper(), [self._deferred(each) for each in node.flatten()])
             case exp.Case():
                 return self._case(node)
             case exp.Anonymous():
@@ -142,8 +149,8 @@ class Expressions:
         if type(node) not in _CALLS:
             raise RefusalError("this kind of expression is not translated")
         name, parts = _CALLS[type(node)]
-        if isinstance(node, _LOOSE):
-            mixed = isinstance(node.this, _LOOSE) and type(node.this) is not type(node)
+        if isinstance(node, _UNCERTAIN_PRECEDENCE):
+            mixed = isinstance(node.this, _UNCERTAIN_PRECEDENCE) and type(node.this) is not type(node)
             if mixed or (isinstance(node, exp.DPipe) and isinstance(node.expression, exp.Add | exp.Sub)):
                 raise RefusalError("its operators need parentheses")
         return self._call(name, *(node.args.get(part) for part in parts))
@@ -157,16 +164,16 @@ class Expressions:
             case exp.Is(expression=exp.Boolean()):
                 result = self._call("<=>", expect(self.steps, self(node.this), BOOLEAN), node.expression)
             case exp.In():
-                only(node, "this", "expressions")
+                allow_only(node, "this", "expressions")
                 return self._call("in", node.this, *node.expressions)
             case exp.Between():
-                only(node, "this", "low", "high")
+                allow_only(node, "this", "low", "high")
                 value = self(node.this)
                 bounds = [
                     partial(self._call, *each)
                     for each in ((">=", value, node.args["low"]), ("<=", value, node.args["high"]))
                 ]
-                return branches.connect(self.steps, "AND", bounds)
+                return branches.logical(self.steps, "AND", bounds)
             case exp.Escape(this=exp.Like() | exp.ILike()):
                 return self._like(node.this, node.expression)
             case exp.Like() | exp.ILike():
@@ -185,7 +192,7 @@ class Expressions:
         if isinstance(patterns, exp.Any | exp.All):
             each = patterns.this.expressions if isinstance(patterns.this, exp.Tuple) else [patterns.this]
             operator = "OR" if isinstance(patterns, exp.Any) else "AND"
-            return branches.connect(self.steps, operator, [partial(test, pattern) for pattern in each])
+            return branches.logical(self.steps, operator, [partial(test, pattern) for pattern in each])
         return test(patterns)
 
     def _column(self, parts: Sequence[str]) -> Value:
@@ -193,38 +200,39 @@ class Expressions:
         found = next(filter(None, inner), None) or names.find(self.fields, parts)
         if found is None:
             raise names.missing(self.fields, parts)
-        return reduce(partial(member, self.steps), found[1], found[0].value)
+        field, members = found
+        return reduce(partial(member, self.steps), members, field.value)
 
     def _case(self, node: exp.Case) -> Value:
-        subject = self(node.this) if node.this else None
+        operand = self(node.this) if node.this else None
         arms = [
             (
-                partial(self._call, "=", subject, arm.this) if subject else self._later(arm.this),
-                self._later(arm.args["true"]),
+                partial(self._call, "=", operand, arm.this) if operand else self._deferred(arm.this),
+                self._deferred(arm.args["true"]),
             )
             for arm in node.args["ifs"]
         ]
-        return branches.case(self.steps, arms, self._later(node.args.get("default") or exp.Null()))
+        return branches.case(self.steps, arms, self._deferred(node.args.get("default") or exp.Null()))
 
     def _function(self, name: str, nodes: list[exp.Expr]) -> Value:
-        steps, later = self.steps, [self._later(node) for node in nodes]
+        steps, deferred = self.steps, [self._deferred(node) for node in nodes]
         match name, nodes:
             case "if", [_, _, _]:
-                return branches.case(steps, [(later[0], later[1])], later[2])
+                return branches.case(steps, [(deferred[0], deferred[1])], deferred[2])
             case "nvl2", [value, _, _]:
-                return branches.case(steps, [(partial(self._call, "isnotnull", value), later[1])], later[2])
+                return branches.case(steps, [(partial(self._call, "isnotnull", value), deferred[1])], deferred[2])
             case ("coalesce", [_, *_]) | ("nvl" | "ifnull", [_, _]):
-                return branches.coalesce(steps, later)
+                return branches.coalesce(steps, deferred)
             case "zeroifnull", [_]:
-                return branches.coalesce(steps, [*later, partial(integer, 0)])
+                return branches.coalesce(steps, [*deferred, partial(integer, 0)])
             case "decode", [value, charset]:
                 return recode(STRING, steps, self(value), self(charset))
             case "decode", [value, *pairs] if pairs:
                 tests = [partial(self._call, "<=>", value, search) for search in pairs[:-1:2]]
                 return branches.case(
                     steps,
-                    list(zip(tests, later[2::2], strict=True)),
-                    later[-1] if len(pairs) % 2 else partial(null, STRING),
+                    list(zip(tests, deferred[2::2], strict=True)),
+                    deferred[-1] if len(pairs) % 2 else partial(null, STRING),
                 )
             case "struct", [_, *_]:
                 return self._call("named_struct", *_labelled(nodes))
@@ -243,18 +251,23 @@ class Expressions:
         return self._call(name, *nodes)
 
     def _higher_order(self, name: str, array: Value, body: exp.Lambda) -> Value:
-        kinds = [elements(array), INT][: 2 if name in ("transform", "filter") else 1]
+        kinds = [element_type(array)]
+        if name in ("transform", "filter"):  # Their lambdas may also take the index.
+            kinds.append(INT)
         if len(body.expressions) > len(kinds):
             raise SqlError(f"the lambda of {name} has too many parameters")
-        own = [Field(each.name, Value(fresh_name(), kind)) for each, kind in zip(body.expressions, kinds, strict=False)]
-        self._variables += own
+        parameters = [
+            NamedValue(each.name, Value(fresh_name(), kind))
+            for each, kind in zip(body.expressions, kinds, strict=False)
+        ]
+        self._variables += parameters
         try:
             with self.steps.scope(inline=True):
                 result = self(body.this) if name == "transform" else expect(self.steps, self(body.this), BOOLEAN)
         finally:
-            del self._variables[-len(own) :]
+            del self._variables[-len(parameters) :]
         kind = {"transform": pa.list_(result.type), "filter": array.type}.get(name, BOOLEAN)
-        return self.steps.let(f"{name}({array}, ({listed(field.value for field in own)}) -> {result})", kind)
+        return self.steps.let(f"{name}({array}, ({listed(field.value for field in parameters)}) -> {result})", kind)
 
 
 def _labelled(nodes: list[exp.Expr]) -> Iterator[exp.Expr | Value]:
@@ -275,10 +288,10 @@ def _constant(node: exp.Expr) -> Value | None:
             return literals.numeric(node.this)
         case exp.Neg(this=exp.Literal(is_string=False)):
             return literals.numeric(f"-{node.this.this}")
-        case exp.Concat():  # Quoted texts side by side.
+        case exp.Concat():  # Adjacent string literals.
             return text("".join(part.this for part in node.expressions))
         case exp.HexString():
             return Value(f"X'{node.this}'", BINARY)
         case exp.Interval(this=exp.Literal() | exp.Neg(this=exp.Literal()), unit=exp.Var()):
-            return interval(written(node.this).strip("'"), node.text("unit"))
+            return interval(to_sql(node.this).strip("'"), node.text("unit"))
     return None

@@ -46,7 +46,7 @@ def operate(operator: str, steps: Steps, left: Value, right: Value) -> Value:
     if operator == "*" and right.type in INTERVALS:
         left, right = right, left
     if operator == "*" and left.type in INTERVALS and is_integer(right.type):
-        # The product of an interval of days counts as one of seconds.
+        # Multiplying an interval of days gives an interval of seconds.
         factor = left if left.type == MONTHS else cast(steps, left, ELAPSED)
         exact = f"CAST({factor} AS DECIMAL(19, 0)) * CAST({right} AS DECIMAL(19, 0))"
         return steps.let(exact, factor.type)

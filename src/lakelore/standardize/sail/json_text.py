@@ -1,4 +1,4 @@
-"""JSON in text. Spark prints what it extracts anew, and gives null for a document that is damaged anywhere."""
+"""Functions on JSON text. Spark reformats what it extracts, and gives null for a document with any damage."""
 
 import re
 
@@ -28,7 +28,7 @@ def _replace(value: object, pattern: str, replacement: str) -> str:
 
 
 def _document(steps: Steps, value: Value) -> Value:
-    """Null unless the text is JSON."""
+    """Returns the text if it is valid JSON, and null otherwise."""
     if value.type != STRING:
         raise SqlError(f"JSON is read from a string, not {spelled(value.type)}")
     valid = steps.test(f"try_parse_json({value}) IS NOT NULL")
@@ -46,8 +46,8 @@ def _is_text(steps: Steps, document: Value, path: str) -> Value:
 
 def _extract(steps: Steps, document: Value, path: str) -> Value:
     found = steps.let(f"get_json_object({document}, {string(path)})", STRING)
-    doubtful = steps.test(matches(found, rf"(?s)[\[{{].*|{_FRACTION}"))
-    with steps.when(doubtful, rare=True):
+    may_differ = steps.test(matches(found, rf"(?s)[\[{{].*|{_FRACTION}"))
+    with steps.when(may_differ, rare=True):
         raw = steps.let(f"CASE WHEN NOT {_is_text(steps, document, path)} THEN {found} END", STRING)
         number = cast(steps, steps.let(f"try_cast({raw} AS DOUBLE)", DOUBLE), STRING)
         tidy = rf"({_TEXT})|\s+|(\.[0-9]*[1-9]|\.0)0+\b"
@@ -79,7 +79,7 @@ def _from_json(steps: Steps, value: Value, schema: Value) -> Value:
     kind = parse_type(declared if re.match(r"(?i)(struct|array|map)\s*<", declared) else f"struct<{declared}>")
     document = _document(steps, value)
     opening = "{" if is_struct(kind) else "["
-    # Of a damaged document, or one of another shape, Spark keeps some parts.
+    # Spark keeps some parts of a document that is damaged or has another shape, so those are refused.
     unclear = f"{matches(value, _CONTAINER)} AND NOT coalesce(startswith(ltrim({document}), '{opening}'), false)"
     document = steps.refusing(unclear if is_array(kind) else f"{unclear} AND contains({value}, ':')", document, value)
     if not is_struct(kind):
@@ -98,7 +98,7 @@ def _read_fields(steps: Steps, document: Value, path: str, kind: pa.DataType) ->
 
 
 def _read(steps: Steps, document: Value, path: str, kind: pa.DataType) -> Value:
-    """A value of another JSON type than the schema's is null."""
+    """Reads the value at `path`. It is null if its JSON type does not match the schema's."""
     if kind == STRING:
         return _extract(steps, document, path)
     found, is_text = steps.let(f"get_json_object({document}, {string(path)})", STRING), _is_text(steps, document, path)
@@ -131,7 +131,7 @@ def _to_json(steps: Steps, value: Value) -> Value:
 
 
 def _write(steps: Steps, value: Value) -> Value:
-    """Null for null."""
+    """Returns the value as JSON text, or null if the value is null."""
     kind = value.type
     if is_struct(kind):
         written = {field.name: _write(steps, field_of(steps, value, field)) for field in kind}

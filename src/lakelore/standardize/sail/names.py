@@ -9,22 +9,27 @@ from lakelore.standardize.sql.text import suggestion
 
 
 @dataclass(frozen=True)
-class Field:
+class NamedValue:
+    """A column, or a lambda's parameter."""
+
     name: str
     value: Value
     table: str = ""
 
 
-def find(fields: Sequence[Field], parts: Sequence[str]) -> tuple[Field, Sequence[str]] | None:
-    """The column that a dotted name starts with, and the rest of the name. Case is ignored."""
+def find(fields: Sequence[NamedValue], parts: Sequence[str]) -> tuple[NamedValue, Sequence[str]] | None:
+    """Returns the column that a dotted name starts with, and the rest of the name. Case is ignored."""
     names = [part.lower() for part in parts]
     qualified = [field for field in fields if [field.table.lower(), field.name.lower()] == names[:2]]
     found = qualified or [field for field in fields if field.name.lower() == names[0]]
     if len(found) > 1:
         raise SqlError(f"the name {'.'.join(parts)} is ambiguous; put its table's alias before it")
-    return (found[0], parts[2 if qualified else 1 :]) if found else None
+    if not found:
+        return None
+    rest = parts[2:] if qualified else parts[1:]
+    return found[0], rest
 
 
-def missing(fields: Sequence[Field], parts: Sequence[str]) -> SqlError:
+def missing(fields: Sequence[NamedValue], parts: Sequence[str]) -> SqlError:
     known = (f"{field.table}.{field.name}" if len(parts) > 1 and field.table else field.name for field in fields)
     return SqlError(f"there is no column {'.'.join(parts)}. {suggestion('.'.join(parts), known)}")

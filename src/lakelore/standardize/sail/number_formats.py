@@ -18,7 +18,8 @@ def _to_number(lenient: bool, steps: Steps, value: Value, layout: Value) -> Valu
     form = _FORMAT.fullmatch(literal_of(layout, str).upper().replace("G", ",").replace("D", "."))
     if not form or (digits := form[3].count("9") + len(form[4] or "")) > MAX_PRECISION:
         raise RefusalError("its format has more than a leading sign, a $, nines, commas and a point")
-    value, groups, places = expect(steps, value, STRING), list(map(len, form[3].split(","))), len(form[4] or "")
+    value = expect(steps, value, STRING)
+    groups, places = list(map(len, form[3].split(","))), len(form[4] or "")
     wholes = [
         f"[0-9]{{1,{size}}}" + "".join(f",[0-9]{{{rest}}}" for rest in groups[at + 1 :])
         for at, size in enumerate(groups)

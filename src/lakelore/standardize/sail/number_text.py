@@ -25,7 +25,7 @@ def read_boolean(steps: Steps, value: Value) -> Value:
 
 
 def read_number(steps: Steps, value: Value, kind: pa.DataType) -> Value:
-    """Sail reads the usual spellings as Spark does. Only what it leaves needs a closer look."""
+    """Parses a number. Sail reads the usual spellings as Spark does, so only the others take the slow path."""
     usual = steps.let(f"try_cast({value} AS {spelled(kind)})", kind)
     settled = f"{usual} IS NOT NULL"
     if not pa.types.is_integer(kind):
@@ -50,7 +50,7 @@ def _read_floating(steps: Steps, bare: Value, kind: pa.DataType) -> Value:
 
 
 def _read_scientific(steps: Steps, bare: Value, kind: pa.DataType) -> Value:
-    """Moves the point by the exponent."""
+    """Parses a decimal that may have an exponent, by moving its point."""
     number = steps.let(f"CASE WHEN {matches(bare, _DECIMAL + '([eE][+-]?[0-9]{1,9})?')} THEN lower({bare}) END", STRING)
     digits, point = _digits_and_point(steps, steps.let(f"ltrim('+-', {number})", STRING))
     shift = f"greatest(least({point}, 50), -50)"
@@ -64,7 +64,7 @@ def _read_scientific(steps: Steps, bare: Value, kind: pa.DataType) -> Value:
 
 
 def _digits_and_point(steps: Steps, unsigned: Value) -> tuple[Value, Value]:
-    """The digits from the first that is not zero, and how many of them stand before the point."""
+    """Returns the digits from the first that is not zero, and how many of them come before the point."""
     mantissa = steps.let(f"split_part({unsigned}, 'e', 1)", STRING)
     digits = steps.let(f"ltrim('0', replace({mantissa}, '.', ''))", STRING)
     exponent = f"coalesce(try_cast(split_part({unsigned}, 'e', 2) AS INT), 0)"
@@ -72,7 +72,7 @@ def _digits_and_point(steps: Steps, unsigned: Value) -> tuple[Value, Value]:
 
 
 def shortest_digits(steps: Steps, value: Value) -> Value:
-    """The fewest digits that identify a float. For large ones, Java 17 prints more of them and Java 21 does not."""
+    """Returns the fewest digits that identify a float. Refuses large ones that Java 17 and 21 print differently."""
     digits = steps.let(f"CAST({value} AS STRING)", STRING)
     exact_below, safe_digits = ("9e15", 15) if value.type.bit_width == 64 else ("16e6", 6)
     with steps.when(f"abs({value}) > {exact_below}", rare=True):

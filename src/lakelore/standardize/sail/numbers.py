@@ -1,4 +1,4 @@
-"""Rounding, and the functions of mathematics."""
+"""Rounding and mathematical functions."""
 
 from functools import partial
 
@@ -65,7 +65,7 @@ def _nanvl(steps: Steps, value: Value, other: Value) -> Value:
 
 
 def _rounded(value: object, kind: pa.DataType, places: int, mode: str) -> str:
-    """A decimal as a multiple of 10^-places, exactly."""
+    """Returns SQL that rounds a decimal exactly to a multiple of 10^-places."""
     scale = max(kind.scale, 0) + 1
     digits = max(kind.precision - kind.scale, -places) + 2 + scale
     wide = f"DECIMAL({digits}, {scale})"
@@ -126,7 +126,7 @@ def _to_whole(mode: str, steps: Steps, value: Value, scale: Value | None = None)
         return round_to(mode, steps, value) if value.type.scale else value
     if is_integer(value.type):
         return cast(steps, value, BIGINT)
-    # Java turns NaN into zero, and stops at the ends of the range.
+    # Java turns NaN into zero, and clamps to the range of a bigint.
     whole = steps.let(f"try_cast({value} AS BIGINT)", BIGINT)
     part, step = (f"{value} > {whole}", "+") if mode == "ceil" else (f"{value} < {whole}", "-")
     return steps.let(
@@ -168,7 +168,7 @@ def _extreme(name: str, steps: Steps, first: Value, second: Value, *others: Valu
 
 
 def comparable(steps: Steps, value: Value, *, keep_zeros: bool = False) -> Value:
-    """Spark knows one zero, and one NaN above every number. Sail tells their signs apart."""
+    """Normalizes floats for comparison. Spark has one zero and one NaN, above every number; Sail has signed ones."""
     if pa.types.is_nested(value.type):
         raise RefusalError("it compares or groups nested values")
     if not is_floating(value.type) or value.literal:

@@ -12,23 +12,25 @@ from lakelore.standardize.errors import SqlError
 from lakelore.standardize.sail import names, windows
 from lakelore.standardize.sail.casts import cast, expect
 from lakelore.standardize.sail.coercion import INTERVALS, common_type, is_nested
-from lakelore.standardize.sail.expressions import Expressions, only, refusal
-from lakelore.standardize.sail.names import Field
+from lakelore.standardize.sail.expressions import Expressions, allow_only, refusal
+from lakelore.standardize.sail.names import NamedValue
 from lakelore.standardize.sail.numbers import comparable
 from lakelore.standardize.sail.relation import Relation, project
 from lakelore.standardize.sail.steps import RefusalError, Steps, Value, fresh_name, listed
 from lakelore.standardize.sail.subqueries import Subqueries
-from lakelore.standardize.sql.parsing import written
+from lakelore.standardize.sql.parsing import to_sql
 from lakelore.standardize.sql.types import BOOLEAN
 
-# Sail holds a join's left table in memory. The table that is looked up is the small one, so the two change places.
+# Sail holds a join's left table in memory. The table that is looked up is the small one, so the two are swapped.
 _MIRRORED = {"": "INNER", "LEFT": "RIGHT", "RIGHT": "LEFT", "FULL": "FULL"}
 
 
 def translate_query(query: exp.Expr, views: Mapping[str, pa.Schema]) -> tuple[str, pa.Schema]:
-    """Sail's SQL for a query over these views, and the schema that Spark gives its result."""
+    """Returns Sail's SQL for a query over these views, and the schema that Spark gives its result."""
     tables = {
-        name.lower(): Relation(quoted(name), [Field(each.name, Value(quoted(each.name), each.type)) for each in schema])
+        name.lower(): Relation(
+            quoted(name), [NamedValue(each.name, Value(quoted(each.name), each.type)) for each in schema]
+        )
         for name, schema in views.items()
     }
     result = _Queries(tables).query(query)
@@ -45,8 +47,9 @@ class _Queries:
     def query(self, node: exp.Expr) -> Relation:
         inner = _Queries(self._tables)
         try:
-            for cte in node.ctes if isinstance(node, exp.Query) else ():
-                inner._tables[cte.alias.lower()] = inner.query(cte.this).named(cte.args["alias"])
+            if isinstance(node, exp.Query):
+                for cte in node.ctes:
+                    inner._tables[cte.alias.lower()] = inner.query(cte.this).named(cte.args["alias"])
             return inner._relation(node)
         except RefusalError as reason:
             raise refusal(node, reason) from None
@@ -56,13 +59,13 @@ class _Queries:
             case exp.Select():
                 return self._select(node)
             case exp.Table() if node.name.lower() in self._tables:
-                only(node, "this", "alias")
+                allow_only(node, "this", "alias")
                 return self._tables[node.name.lower()].named(node.args.get("alias"), node.name)
             case exp.Subquery():
-                only(node, "this", "alias")
+                allow_only(node, "this", "alias")
                 return self.query(node.this).named(node.args.get("alias"))
             case exp.Union():
-                only(node, "this", "expression", "distinct", "with_")
+                allow_only(node, "this", "expression", "distinct", "with_")
                 both = _union([self.query(node.this), self.query(node.expression)])
                 return _distinct(both) if node.args.get("distinct") else both
             case exp.Values():
@@ -78,7 +81,7 @@ class _Queries:
         return reduce(self._join, node.args.get("joins") or (), rows)
 
     def _select(self, node: exp.Select) -> Relation:
-        only(
+        allow_only(
             node,
             "expressions",
             "from_",
@@ -102,13 +105,13 @@ class _Queries:
         ]
         translate = self._grouped(rows, node, aggregates) if aggregates or node.args.get("group") else self._over(rows)
         fields = [field for output in node.expressions for field in _outputs(translate, output)]
-        # After the outputs, their aliases can be used too.
+        # HAVING, QUALIFY and ORDER BY can also use the aliases of the outputs.
         visible = {field.name.lower() for field in translate.fields}
         translate.fields = [*translate.fields, *(field for field in fields if field.name.lower() not in visible)]
         if node.args.get("having") and (node.args.get("qualify") or any(output.find(exp.Window) for output in outputs)):
             raise RefusalError("it has both HAVING and a window")
-        late = node.args.get("having") or node.args.get("qualify")
-        tail = f"WHERE {expect(translate.steps, translate(late.this), BOOLEAN)} " if late else ""
+        post_filter = node.args.get("having") or node.args.get("qualify")
+        tail = f"WHERE {expect(translate.steps, translate(post_filter.this), BOOLEAN)} " if post_filter else ""
         if limit := node.args.get("limit"):
             tail += _top_rows(translate, node, fields, limit.expression)
         result = project(translate.steps.relation(), fields, tail)
@@ -126,7 +129,7 @@ class _Queries:
 
     def _grouped(self, rows: Relation, node: exp.Select, aggregates: list[exp.Expr]) -> Expressions:
         before, group = self._over(rows), node.args.get("group") or exp.Group()
-        only(group, "expressions")
+        allow_only(group, "expressions")
         keys = [_grouping_key(key, node, rows.fields) for key in group.expressions]
         inputs = [before.steps.let(comparable(before.steps, value).sql, value.type) for value in map(before, keys)]
         columns = {value.sql: Value(fresh_name(), value.type) for value in inputs}
@@ -144,14 +147,14 @@ class _Queries:
         return self._over(Relation(after.steps.relation(), after.fields), known | results)
 
     def _join(self, left: Relation, node: exp.Join) -> Relation:
-        only(node, "this", "on", "side", "kind")
+        allow_only(node, "this", "on", "side", "kind")
         if node.kind not in ("", "INNER", "OUTER", "CROSS"):
             raise RefusalError(f"it has a {node.kind} join")
         right = self.query(node.this)
         sides = self._over(left), self._over(right)
 
         def on_one_side(_: Expressions, part: exp.Expr) -> Value | None:
-            """What needs only one table is computed before the join, which lets Sail hash the keys."""
+            """Computes an expression that needs only one table before the join, which lets Sail hash the keys."""
             columns = [[each.name for each in column.parts] for column in part.find_all(exp.Column)]
             owners = {at for parts in columns for at, side in enumerate(sides) if names.find(side.fields, parts)}
             return sides[owners.pop()](part) if len(owners) == 1 else None
@@ -167,13 +170,13 @@ def _is_subquery(node: exp.Expr) -> bool:
     return isinstance(node, exp.Query)
 
 
-def _plain_column(node: exp.Expr, fields: Sequence[Field]) -> tuple[Field, Sequence[str]] | None:
+def _plain_column(node: exp.Expr, fields: Sequence[NamedValue]) -> tuple[NamedValue, Sequence[str]] | None:
     found = names.find(fields, [part.name for part in node.parts]) if isinstance(node, exp.Column) else None
     return found if found and not found[1] else None
 
 
-def _grouping_key(key: exp.Expr, select: exp.Select, fields: Sequence[Field]) -> exp.Expr:
-    """A position or an alias stands for that output."""
+def _grouping_key(key: exp.Expr, select: exp.Select, fields: Sequence[NamedValue]) -> exp.Expr:
+    """Resolves a GROUP BY key. A position or an alias stands for that output."""
     outputs: list[exp.Expr] = select.expressions
     if key.is_int and 0 < int(key.name) <= len(outputs):
         return outputs[int(key.name) - 1].unalias()
@@ -182,28 +185,28 @@ def _grouping_key(key: exp.Expr, select: exp.Select, fields: Sequence[Field]) ->
     return key
 
 
-def _outputs(translate: Expressions, node: exp.Expr) -> list[Field]:
+def _outputs(translate: Expressions, node: exp.Expr) -> list[NamedValue]:
     if isinstance(node, exp.Star | exp.Column) and node.is_star:
-        only(node.this if isinstance(node, exp.Column) else node)
+        allow_only(node.this if isinstance(node, exp.Column) else node)
         table = node.text("table").lower()
         if fields := [field for field in translate.fields if table in ("", field.table.lower())]:
             return fields
-        raise SqlError(f"{written(node)} names no columns")
-    return [Field(node.output_name or written(node), translate(node.unalias()))]
+        raise SqlError(f"{to_sql(node)} names no columns")
+    return [NamedValue(node.output_name or to_sql(node), translate(node.unalias()))]
 
 
-def _filtered(translate: Expressions, condition: exp.Expr, fields: Sequence[Field]) -> Relation:
+def _filtered(translate: Expressions, condition: exp.Expr, fields: Sequence[NamedValue]) -> Relation:
     kept = expect(translate.steps, translate(condition), BOOLEAN)
     return project(translate.steps.relation(), fields, f"WHERE {kept}")
 
 
-def _top_rows(translate: Expressions, node: exp.Select, outputs: Sequence[Field], count: exp.Expr) -> str:
+def _top_rows(translate: Expressions, node: exp.Select, outputs: Sequence[NamedValue], count: exp.Expr) -> str:
     order = node.args.get("order")
     if node.args.get("distinct") or not order or not count.is_int:
         raise RefusalError("its LIMIT needs a plain number, ORDER BY, and no DISTINCT")
 
     def key(term: exp.Expr) -> Value:
-        """An output's position or name goes before the table's columns."""
+        """Resolves an ORDER BY key. An output's position or name takes precedence over the table's columns."""
         if term.is_int and 0 < int(term.name) <= len(outputs):
             return outputs[int(term.name) - 1].value
         found = _plain_column(term, outputs)
@@ -232,7 +235,8 @@ def _union(parts: Sequence[Relation]) -> Relation:
     for part in parts:
         steps = Steps(part.sql)
         fields = [
-            Field(field.name, cast(steps, field.value, kind)) for field, kind in zip(part.fields, kinds, strict=True)
+            NamedValue(field.name, cast(steps, field.value, kind))
+            for field, kind in zip(part.fields, kinds, strict=True)
         ]
         unified.append(project(steps.relation(), fields))
     return Relation(f"({' UNION ALL '.join(part.sql for part in unified)})", unified[0].fields)

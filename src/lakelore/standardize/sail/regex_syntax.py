@@ -1,4 +1,4 @@
-"""From a Java regular expression to one that Sail's library reads the same way."""
+"""Translates a Java regular expression into one that Sail's library reads the same way."""
 
 import re
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from lakelore.standardize.sail.steps import RefusalError
 
 LINE_ENDS = r"\n\r\x{85}\x{2028}\x{2029}"
 
-# In Java these know only ASCII.
+# These classes are spelled out because Java's \d, \w and \s match only ASCII.
 _CLASSES = {"d": "0-9", "w": "0-9A-Za-z_", "s": r"\x20\t\n\x0B\f\r", "h": r"\t\x{180E}\p{Zs}"}
 _POSIX = {
     "Lower",
@@ -34,13 +34,13 @@ class Pattern:
     text: str
     groups: int
     may_be_empty: bool
-    """Whether it can match nothing after the start of the text. The two libraries then go on differently."""
+    """Whether it can match empty text after the start. Java and Sail continue differently after such a match."""
     ends_at_line_end: bool
     """Whether it has a `$`, which in Java also matches before a final line break."""
 
 
 def translate(java: str, *, take_line_end: bool = False) -> Pattern:
-    """With `take_line_end`, a closing `$` takes a final line break into the match."""
+    """With `take_line_end`, a closing `$` includes a final line break in the match."""
     return _Reader(java, take_line_end).pattern()
 
 
@@ -98,7 +98,7 @@ class _Reader:
         if self._take(r"\$|\\Z"):
             if self._take_line_end and top and self._rest[:1] in ("", "|"):
                 return rf"(?:\r\n|[{LINE_ENDS}])?\z", True
-            # After \s+ no line break is left to stop before.
+            # A preceding \s+ consumes any final line break, so this `$` means the same in both libraries.
             self._dollar |= not after_blanks
             return r"\z", True
         if boundary := self._take(r"\\[bB]"):

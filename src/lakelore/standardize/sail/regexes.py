@@ -17,7 +17,7 @@ _STRINGS = pa.list_(STRING)
 _ONE, _NO_LIMIT, _BACKSLASH = integer(1), integer(-1), text("\\")
 
 
-def _subject(steps: Steps, value: Value, pattern: Pattern) -> Value:
+def _input_text(steps: Steps, value: Value, pattern: Pattern) -> Value:
     value = expect(steps, value, STRING)
     if not pattern.ends_at_line_end:
         return value
@@ -40,15 +40,15 @@ def _group(pattern: Pattern, group: int) -> int:
 @function("rlike", "regexp", "regexp_like")
 def _rlike(steps: Steps, value: Value, regex: Value) -> Value:
     pattern = translate(literal_of(regex, str), take_line_end=True)
-    return steps.test(f"{_subject(steps, value, pattern)} RLIKE {string(pattern.text)}")
+    return steps.test(f"{_input_text(steps, value, pattern)} RLIKE {string(pattern.text)}")
 
 
 @function("regexp_extract")
 def _extract(steps: Steps, value: Value, regex: Value, index: Value = _ONE) -> Value:
     group = literal_of(index, int)
     pattern = translate(literal_of(regex, str), take_line_end=group > 0)
-    subject = _subject(steps, value, pattern)
-    return steps.let(f"regexp_extract({subject}, {string(pattern.text)}, {_group(pattern, group)})", STRING)
+    input_text = _input_text(steps, value, pattern)
+    return steps.let(f"regexp_extract({input_text}, {string(pattern.text)}, {_group(pattern, group)})", STRING)
 
 
 @function("regexp_substr")
@@ -61,7 +61,7 @@ def _extract_all(steps: Steps, value: Value, regex: Value, index: Value = _ONE) 
     pattern = _never_empty(translate(literal_of(regex, str)))
     group = _group(pattern, literal_of(index, int))
     return steps.let(
-        f"regexp_extract_all({_subject(steps, value, pattern)}, {string(pattern.text)}, {group})", _STRINGS
+        f"regexp_extract_all({_input_text(steps, value, pattern)}, {string(pattern.text)}, {group})", _STRINGS
     )
 
 
@@ -91,8 +91,8 @@ def _replace(steps: Steps, value: Value, regex: Value, replacement: Value) -> Va
     template = re.sub(r"\\.?|\$([0-9]*)", respelled, java, flags=re.DOTALL)
     if re.search(r"\\[0-9]", template):
         raise RefusalError("its replacement has a backslash before a digit")
-    subject = _subject(steps, value, pattern)
-    return steps.let(f"regexp_replace({subject}, {string(pattern.text)}, {string(template)})", STRING)
+    input_text = _input_text(steps, value, pattern)
+    return steps.let(f"regexp_replace({input_text}, {string(pattern.text)}, {string(template)})", STRING)
 
 
 def _without(steps: Steps, value: Value, java: str, pattern: Pattern) -> Value:
@@ -114,7 +114,7 @@ def _split(steps: Steps, value: Value, regex: Value, limit: Value = _NO_LIMIT) -
     if java.startswith("^"):
         raise RefusalError("it splits at the start of the text")
     return steps.let(
-        f"split({_subject(steps, value, pattern)}, {string(pattern.text)}, {most if most > 0 else -1})", _STRINGS
+        f"split({_input_text(steps, value, pattern)}, {string(pattern.text)}, {most if most > 0 else -1})", _STRINGS
     )
 
 

@@ -59,7 +59,8 @@ def call(steps: Steps, name: str, *values: Value) -> Value:
     for translate in FUNCTIONS[name]:
         if _takes(translate, len(values)):
             return translate(steps, *values)
-    raise SqlError(f"{name} cannot be called with {len(values)} argument{'s' * (len(values) != 1)} here")
+    noun = "argument" if len(values) == 1 else "arguments"
+    raise SqlError(f"{name} cannot be called with {len(values)} {noun} here")
 
 
 def _takes(translate: Translation, count: int) -> bool:

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
 from lakelore.standardize.sql.text import string
 from lakelore.standardize.sql.types import BIGINT, BOOLEAN, INT, NULL, STRING, spelled
+
+T = TypeVar("T")
 
 USE_SPARK = "Run it with --engine spark (in Python, pass spark=)."
 _LONGEST_STEP = 200_000
@@ -19,7 +21,7 @@ _numbers = count()
 
 
 class RefusalError(Exception):
-    """Why the expression at hand is not translated."""
+    """The expression cannot be translated. The message says why."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def null(kind: pa.DataType = NULL) -> Value:
 
 
 def stored(kind: pa.DataType) -> str:
-    """The type that holds such values in Sail. Intervals are whole numbers there."""
+    """Returns the type that holds such values in Sail. Intervals are whole numbers there."""
     return "bigint" if spelled(kind) == "interval" else spelled(kind)
 
 
@@ -64,7 +66,7 @@ def any_null(*values: Value) -> str:
     return "(" + (" OR ".join(f"{value} IS NULL" for value in values if value.literal is None) or "false") + ")"
 
 
-def literal_of(value: Value, kind: type) -> Any:
+def literal_of(value: Value, kind: type[T]) -> T:
     if type(value.literal) is not kind:
         raise RefusalError(f"it needs {'a quoted text' if kind is str else 'a plain constant'} where it has none")
     return value.literal
@@ -82,8 +84,8 @@ class Steps:
         self.inline = False
 
     def let(self, sql: str, kind: pa.DataType) -> Value:
-        if pa.types.is_primitive(kind) or pa.types.is_decimal(kind):
-            sql = sql if kind in (BOOLEAN, NULL) else f"CAST({sql} AS {stored(kind)})"
+        if (pa.types.is_primitive(kind) or pa.types.is_decimal(kind)) and kind not in (BOOLEAN, NULL):
+            sql = f"CAST({sql} AS {stored(kind)})"
         if len(sql) > _LONGEST_STEP:
             raise RefusalError("it is too large")
         if self.inline:
@@ -104,14 +106,17 @@ class Steps:
         return self.let(sql, BOOLEAN)
 
     def failing(self, condition: object, message: str, value: Value, shown: Value | None = None) -> Value:
-        """`value`, unless a row meets the condition. `{}` in the message stands for `shown`."""
+        """Returns `value`, but fails on a row that meets the condition. `{}` in the message stands for `shown`."""
         before, _, after = message.partition("{}")
-        parts = [string(before), *([f"left(CAST({shown} AS STRING), 80)"] if shown else []), string(after)]
+        parts = [string(before)]
+        if shown:
+            parts.append(f"left(CAST({shown} AS STRING), 80)")
+        parts.append(string(after))
         error = f"raise_error(concat({listed(parts)}))"
         return self.let(f"CASE WHEN {condition} THEN {error} ELSE {value} END", value.type)
 
     def refusing(self, condition: object, value: Value, shown: Value) -> Value:
-        """`value`, unless a row holds something on which Sail and Spark may differ."""
+        """Returns `value`, but fails on a row that meets the condition, because Sail and Spark may differ on it."""
         message = f"The embedded engine may differ from Spark on the value '{{}}'. {USE_SPARK[:-1]}"
         return self.failing(condition, message, value, shown)
 
@@ -121,7 +126,7 @@ class Steps:
 
     @contextmanager
     def when(self, condition: object, *, rare: bool = False) -> Iterator[None]:
-        """Steps within raise no error for other rows. Those for `rare` rows are not even computed for the others."""
+        """Makes the steps inside fail only on rows that meet the condition. With `rare`, other rows skip them."""
         self._guards.append((f"({condition})", rare))
         try:
             yield
@@ -130,7 +135,7 @@ class Steps:
 
     @contextmanager
     def scope(self, *, inline: bool) -> Iterator[None]:
-        """Sets the conditions aside. In a lambda or a join condition, steps cannot be columns and are `inline`."""
+        """Suspends the `when` conditions. In a lambda or a join condition, steps are `inline`, not columns."""
         outer = self._guards, self.inline
         self._guards, self.inline = [], inline
         try:
@@ -139,11 +144,11 @@ class Steps:
             self._guards, self.inline = outer
 
     def restart(self, source: str) -> None:
-        """Goes on from a relation that has every step so far as a column."""
+        """Continues from a relation that has every step so far as a column."""
         self.source, self._levels, self._layers = source, {}, {}
 
     def relation(self) -> str:
-        """What to put after FROM to see the source's columns and every step."""
+        """Returns the SQL to put after FROM, with the source's columns and every step."""
         relation = self.source
         for level in sorted(self._layers):
             relation = f"(SELECT *, {listed(self._layers[level])} FROM {relation})"

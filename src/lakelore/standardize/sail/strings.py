@@ -146,7 +146,7 @@ def _split_part(steps: Steps, value: Value, delimiter: Value, part: Value) -> Va
 
 @function("initcap")
 def _initcap(steps: Steps, value: Value) -> Value:
-    """Only a space starts a word."""
+    """Capitalizes each word. In Spark, only a space starts a word."""
     value = expect(steps, value, STRING)
     usual = steps.test(matches(value, "[A-Za-z0-9 ]*"))
     with steps.when(f"NOT {usual}", rare=True):
@@ -247,21 +247,21 @@ def _format_string(steps: Steps, layout: Value, *values: Value) -> Value:
 
 def _formatted(steps: Steps, specifier: str, value: Value) -> Value:
     found = re.fullmatch(r"%([-0]?)([1-9][0-9]*)?(?:\.([0-9]))?([sdf])", specifier)
-    flag, width, places, letter = found.groups() if found else (None,) * 4
+    flag, width, places, letter = found.groups() if found else (None, None, None, None)
     whole = is_integer(value.type)
     if letter == "f" and pa.types.is_floating(value.type) and value.type.bit_width == 64:
         digits = integer(int(places or 6))
         exact = cast(steps, steps.refusing(f"NOT abs({value}) < 1e15", value, value), pa.decimal128(38, digits.literal))
         sign = f"CASE WHEN startswith(CAST({value} AS STRING), '-') THEN '-' ELSE '' END"
         shown = steps.let(f"concat({sign}, CAST(abs({exact}) AS STRING))", STRING)
-        absent = "null"[: digits.literal if places else None]
+        null_text = "null"[: digits.literal] if places else "null"  # Java cuts the word to the precision.
     elif places is None and (
         (letter == "d" and whole) or (letter == "s" and flag != "0" and (whole or value.type in (STRING, BOOLEAN)))
     ):
-        shown, absent = cast(steps, value, STRING), "null"
+        shown, null_text = cast(steps, value, STRING), "null"
     else:
         raise RefusalError(f"the format {specifier} is not translated for this type")
-    shown = steps.let(f"coalesce({shown}, {string(absent)})", STRING)
+    shown = steps.let(f"coalesce({shown}, {string(null_text)})", STRING)
     gap = f"greatest({width or 0} - length({shown}), 0)"
     spaced = f"concat({shown}, repeat(' ', {gap}))" if flag == "-" else f"concat(repeat(' ', {gap}), {shown})"
     if flag != "0":

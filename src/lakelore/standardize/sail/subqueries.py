@@ -9,7 +9,7 @@ from lakelore.standardize.errors import SqlError
 from lakelore.standardize.sail import names
 from lakelore.standardize.sail.casts import cast
 from lakelore.standardize.sail.coercion import common_type
-from lakelore.standardize.sail.expressions import Expressions, only
+from lakelore.standardize.sail.expressions import Expressions, allow_only
 from lakelore.standardize.sail.numbers import comparable
 from lakelore.standardize.sail.relation import Relation
 from lakelore.standardize.sail.steps import RefusalError, Steps, Value, fresh_name, listed, text
@@ -60,22 +60,22 @@ class Subqueries:
         return outer.steps.test(f"CASE WHEN {found} > 0 THEN true WHEN {certain} THEN false END")
 
     def _decorrelated(self, outer: Expressions, query: exp.Expr) -> tuple[Relation, list[Value], bool]:
-        """The rows with their keys as last columns, the outer row's keys, and whether the first column is a count."""
+        """Returns the rows with their keys last, the outer row's keys, and whether the first column is a count."""
         if not isinstance(query, exp.Select) or not query.args.get("where") or query.ctes:
             return self.query(query), [], False
-        own = self.tables_of(query).fields
+        inner_fields = self.tables_of(query).fields
 
         def sides(node: exp.Expr) -> set[bool]:
-            """For each column, whether it is the outer row's."""
+            """Returns True for each column of the outer row in the node, and False for each other column."""
             columns = ([part.name for part in column.parts] for column in node.find_all(exp.Column))
-            return {not names.find(own, parts) and bool(names.find(outer.fields, parts)) for parts in columns}
+            return {not names.find(inner_fields, parts) and bool(names.find(outer.fields, parts)) for parts in columns}
 
         where = query.args["where"].this.unnest()
         terms = list(where.flatten()) if isinstance(where, exp.And) else [where]
         links = [term for term in terms if True in sides(term)]
         if not links:
             return self.query(query), [], False
-        only(query, "expressions", "from_", "joins", "where")
+        allow_only(query, "expressions", "from_", "joins", "where")
         pairs = [
             sorted((term.this, term.expression), key=lambda side: True in sides(side))
             for term in links
@@ -110,7 +110,7 @@ def _aggregates(query: exp.Expr) -> bool:
 
 
 def _attach(steps: Steps, rows: Relation, keys: Sequence[Value], summary: str = "count") -> tuple[Value, Value]:
-    """For each outer row: how many of `rows` have its keys in their last columns, and a summary of their first."""
+    """Joins `rows` by their last columns. Returns each outer row's match count, and a `summary` of column one."""
     if steps.inline:
         raise RefusalError("a subquery cannot stand here")
     inner, first = Steps(rows.sql), rows.fields[0].value

@@ -47,13 +47,17 @@ _FIELDS: dict[str, tuple[str, int | None]] = {
 
 
 def _pieces(pattern: str) -> list[tuple[str, str]]:
-    """Each field as (letters, ""), and each run of plain text as ("", text)."""
+    """Splits a pattern into fields, as (letters, ""), and plain text, as ("", text)."""
     pieces = []
     for found in re.finditer(r"([A-Za-z])\1*|'((?:[^']|'')*)'|.", pattern, re.DOTALL):
         if found[0] in "[]{}#'":
             raise RefusalError(f"its pattern has the character {found[0]}")
-        plain = found[0] if found[2] is None else found[2].replace("''", "'") or "'"
-        pieces.append((found[0], "") if found[1] else ("", plain))
+        if found[1]:
+            pieces.append((found[0], ""))
+        elif found[2] is None:
+            pieces.append(("", found[0]))
+        else:  # Quoted text. Two quotes in a row stand for one.
+            pieces.append(("", found[2].replace("''", "'") or "'"))
     return pieces
 
 
@@ -66,12 +70,14 @@ def write(steps: Steps, moment: Value, pattern: str) -> Value:
         if letters and not _PRINTED.fullmatch(letters):
             raise RefusalError(f"its pattern has the field {letters}")
         escaped = plain.replace("'", "''")
-        respelled, plain = respelled + (f"'{escaped}'" if plain.strip("'") else escaped) + letters, ""
+        respelled += f"'{escaped}'" if plain.strip("'") else escaped
+        respelled += letters
+        plain = ""
     return formatted(steps, moment, respelled)
 
 
 def read(steps: Steps, value: Value, pattern: str, *, local: bool = False) -> Value:
-    """A date or a timestamp; null where the text does not follow the pattern. A `local` time ignores its offset."""
+    """Parses a date or timestamp, or gives null if the text does not fit. A `local` time ignores its offset."""
     texts = _split(steps, value, _pieces(pattern))
     fields = {letters[0].replace("Z", "X"): (letters, part) for letters, part in texts}
     if len(fields) < len(texts) or {"H", "h"} <= set(fields) or ("D" in fields and {"M", "d"} & set(fields)):
@@ -79,9 +85,9 @@ def read(steps: Steps, value: Value, pattern: str, *, local: bool = False) -> Va
     if "a" in fields and "h" not in fields:
         raise RefusalError("its pattern has AM or PM without the field h")
 
-    def number(letter: str, absent: int) -> object:
+    def number(letter: str, default: int) -> object:
         if letter not in fields:
-            return absent
+            return default
         letters, part = fields[letter]
         if letters.startswith("MMM"):
             names = string(" ".join(month[:3] for month in _MONTHS))
@@ -112,7 +118,7 @@ def _is_number(letters: str) -> bool:
 
 
 def _split(steps: Steps, value: Value, pieces: list[tuple[str, str]]) -> list[tuple[str, Value]]:
-    """The text of each field."""
+    """Returns each field's letters with its text."""
     regex, start, previous = "", 1, ""
     spans: list[tuple[str, int, int | None]] = []
     for letters, plain in pieces:
@@ -132,6 +138,6 @@ def _split(steps: Steps, value: Value, pieces: list[tuple[str, str]]) -> list[tu
     usual = steps.refusing(f"CASE WHEN NOT {usual} THEN {far_year} END", usual, value)
     valid = steps.let(f"CASE WHEN {usual} THEN {value} END", STRING)
     if all(width for _, _, width in spans):
-        # Several times faster than taking groups.
+        # With fixed widths, substr is several times faster than extracting groups.
         return [(letters, Value(f"substr({valid}, {at}, {width})", STRING)) for letters, at, width in spans]
     return [(span[0], part) for span, part in zip(spans, groups(steps, valid, regex, len(spans)), strict=True)]

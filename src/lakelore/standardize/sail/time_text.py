@@ -21,7 +21,7 @@ _LARGEST_OFFSET_MINUTES = 18 * 60
 
 
 def groups(steps: Steps, value: Value, pattern: str, count: int) -> list[Value]:
-    """What each group of the pattern holds: empty if it took no part, null if the whole text does not match."""
+    """Returns each group's text: empty if the group took no part, and null if the whole text does not match."""
     layout = "|".join(f"${{{group}}}" for group in range(1, count + 1))
     replaced = f"regexp_replace({value}, {string(f'^(?:{pattern})$')}, {string(layout)})"
     joined = steps.let(f"CASE WHEN {matches(value, pattern)} THEN {replaced} END", STRING)
@@ -29,7 +29,7 @@ def groups(steps: Steps, value: Value, pattern: str, count: int) -> list[Value]:
 
 
 def date_of(steps: Steps, year: object, month: object, day: object) -> Value:
-    """From whole numbers. Null if there is no such day."""
+    """Builds a date from whole numbers. It is null if there is no such day."""
     first = steps.let(
         f"CASE WHEN {year} BETWEEN 0 AND 9999 AND {month} BETWEEN 1 AND 12 THEN make_date({year}, {month}, 1) END", DATE
     )
@@ -40,7 +40,7 @@ def date_of(steps: Steps, year: object, month: object, day: object) -> Value:
 
 
 def micros_of(steps: Steps, date: Value, hour: object, minute: object, second: object, micros: object) -> Value:
-    """From whole numbers. Null if there is no such time."""
+    """Returns microseconds since the epoch, from a date and whole numbers. It is null if there is no such time."""
     seconds = f"CAST(unix_date({date}) AS BIGINT) * 86400 + {hour} * 3600 + {minute} * 60 + {second}"
     valid = f"{hour} BETWEEN 0 AND 23 AND {minute} BETWEEN 0 AND 59 AND {second} BETWEEN 0 AND 59"
     return steps.let(f"CASE WHEN {valid} THEN ({seconds}) * 1000000 + {micros} END", BIGINT)
@@ -51,7 +51,7 @@ def fraction_micros(digits: Value) -> str:
 
 
 def offset_micros(steps: Steps, zone: Value) -> Value:
-    """From Z, UTC, +1, +0130, -01:30 or nothing."""
+    """Returns the microseconds of an offset such as Z, UTC, +1, +0130 or -01:30. Empty text gives zero."""
     digits = steps.let(f"replace(ltrim('UTCGMZz+-', {zone}), ':', '')", STRING)
     number = steps.let(
         f"coalesce(try_cast({digits} AS INT), 0) * CASE WHEN length({digits}) > 2 THEN 1 ELSE 100 END", INT
@@ -75,8 +75,8 @@ def formatted(steps: Steps, moment: Value, pattern: str) -> Value:
     return steps.refusing(f"{to_micros(steps, moment)} NOT BETWEEN {_FOUR_DIGIT_YEARS}", result, result)
 
 
-def _numbers(steps: Steps, parts: list[Value], absent: int) -> list[Value]:
-    return [steps.let(f"CASE WHEN {part} = '' THEN {absent} ELSE try_cast({part} AS INT) END", INT) for part in parts]
+def _numbers(steps: Steps, parts: list[Value], default: int) -> list[Value]:
+    return [steps.let(f"CASE WHEN {part} = '' THEN {default} ELSE try_cast({part} AS INT) END", INT) for part in parts]
 
 
 def read_date(steps: Steps, value: Value) -> Value:

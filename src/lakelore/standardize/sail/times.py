@@ -141,7 +141,8 @@ def _date_part(steps: Steps, field: Value, value: Value) -> Value:
     if name == "second":
         micros = f"({to_micros(steps, expect(steps, value, TIMESTAMP))} % 60000000 + 60000000) % 60000000"
         return steps.let(f"CAST({micros} AS DECIMAL(8, 0)) * 0.000001", pa.decimal128(8, 6))
-    return steps.let(f"{call(steps, name, value)} + {int(name == 'weekday')}", INT)
+    offset = 1 if name == "weekday" else 0  # ISO weekdays count from 1.
+    return steps.let(f"{call(steps, name, value)} + {offset}", INT)
 
 
 @function("trunc")
@@ -196,7 +197,7 @@ def _make_timestamp(
 
 
 def _calendar(steps: Steps, moment: Value) -> tuple[Value, Value, Value]:
-    """The months since year 0, the date, and the microseconds since midnight."""
+    """Returns the months since year 0, the date, and the microseconds since midnight."""
     date = cast(steps, moment, DATE)
     since_midnight = f"{to_micros(steps, moment)} - CAST(unix_date({date}) AS BIGINT) * {DAY_MICROS}"
     return steps.let(f"year({date}) * 12 + month({date})", BIGINT), date, steps.let(since_midnight, BIGINT)
@@ -241,7 +242,7 @@ def _timestamp_diff(steps: Steps, unit: Value, start: Value, end: Value) -> Valu
     name, start, end = _unit_of(unit), expect(steps, start, TIMESTAMP), expect(steps, end, TIMESTAMP)
     if name in UNIT_MICROS:
         return steps.let(f"({to_micros(steps, end)} - {to_micros(steps, start)}) DIV {UNIT_MICROS[name]}", BIGINT)
-    # As java.time counts: a last day that is not complete is dropped, and then a last month.
+    # Count as java.time does: drop an incomplete last day, and then an incomplete last month.
     (months0, date0, time0), (_, date, time) = _calendar(steps, start), _calendar(steps, end)
     back = (
         f"CASE WHEN {date} > {date0} AND {time} < {time0} THEN -1 "

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from lakelore.standardize.errors import SqlError
 from lakelore.standardize.sail.aggregates import AGGREGATES, ORDERED, Gather, aggregate
-from lakelore.standardize.sail.expressions import Expressions, only
+from lakelore.standardize.sail.expressions import Expressions, allow_only
 from lakelore.standardize.sail.numbers import comparable
 from lakelore.standardize.sail.steps import RefusalError, Steps, Value, integer, listed
 from lakelore.standardize.sql.types import DOUBLE
@@ -16,7 +16,7 @@ _WRAPPERS = (exp.IgnoreNulls, exp.RespectNulls)
 
 
 def is_aggregate(node: exp.Expr) -> bool:
-    """Whether the node makes one value of a group's rows."""
+    """Whether the node aggregates a group's rows into one value."""
     call = node.this if isinstance(node, _WRAPPERS) else node
     windowed = node.arg_key == "this" and isinstance(node.parent, (exp.Window, *_WRAPPERS))
     return isinstance(call, exp.Anonymous) and call.name.lower() in AGGREGATES and not windowed
@@ -56,7 +56,7 @@ def ordering(steps: Steps, translate: Callable[[exp.Expr], Value], order: exp.Or
 
 
 def window(translate: Expressions, node: exp.Window) -> Value:
-    only(node, "this", "partition_by", "order", "spec", "over")
+    allow_only(node, "this", "partition_by", "order", "spec", "over")
     steps, order = translate.steps, node.args.get("order")
     if steps.inline:
         raise RefusalError("a window cannot stand here")
@@ -85,7 +85,7 @@ def window(translate: Expressions, node: exp.Window) -> Value:
 def _frame(spec: exp.Expr | None, ordered: bool) -> str:
     if spec is None:
         return "RANGE BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW" if ordered else ""
-    only(spec, "kind", "start", "start_side", "end", "end_side")
+    allow_only(spec, "kind", "start", "start_side", "end", "end_side")
     kind = spec.text("kind").upper()
 
     def bound(end: str) -> str:

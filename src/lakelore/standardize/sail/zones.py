@@ -14,7 +14,7 @@ from lakelore.standardize.sql.types import BIGINT, TIMESTAMP, TIMESTAMP_NTZ
 
 # After these years Sail's table of rules ends; before them, it differs from Java's.
 _YEARS = "BETWEEN 1970 AND 2098"
-# As Java reads them.
+# These abbreviations mean what they mean in Java.
 _ABBREVIATIONS = {
     **dict.fromkeys(("UTC", "GMT", "Z"), "+00:00"),
     "EST": "-05:00",
@@ -31,7 +31,7 @@ _regions = cache(available_timezones)
 
 
 def _offsets(steps: Steps, moment: Value, zone: Value, *shifts: object) -> list[Value]:
-    """How far the zone's clocks are ahead, some microseconds after the moment."""
+    """Returns the zone's UTC offset at each shift after the moment, all in microseconds."""
     name = _ABBREVIATIONS.get(literal_of(zone, str), zone.literal)
     if fixed := _OFFSET.fullmatch(name):
         minutes = int(fixed[2]) * 60 + int(fixed[3] or 0)

@@ -1,7 +1,8 @@
 """Parses Spark SQL with sqlglot, keeping each call as it was written."""
 
 import re
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import ClassVar
 
 from sqlglot import exp
 from sqlglot.dialects.spark import Spark
@@ -14,19 +15,21 @@ from lakelore.standardize.errors import SqlError
 _TOO_DEEP = "the SQL is nested too deeply"
 _OWN_SYNTAX = ("CAST", "TRY_CAST", "EXTRACT", "OVERLAY", "POSITION", "SUBSTR", "SUBSTRING", "TRIM")
 
+_Builder = Callable[..., exp.Expr | None]
+
 
 class _Parser(SparkParser):
-    """sqlglot maps calls onto functions common to all dialects, which loses what is particular to Spark."""
+    """Keeps calls as written. sqlglot would map them to functions common to all dialects, losing Spark's details."""
 
     STRICT_CAST = True
-    ARRAY_CONSTRUCTORS: ClassVar[dict[str, Any]] = {}
-    FUNCTIONS: ClassVar[dict[str, Any]] = {}
-    EXTRACT_FUNCTIONS: ClassVar[dict[str, Any]] = {}
-    FUNCTION_PARSERS: ClassVar[dict[str, Any]] = {name: SparkParser.FUNCTION_PARSERS[name] for name in _OWN_SYNTAX}
-    NO_PAREN_FUNCTION_PARSERS: ClassVar[dict[str, Any]] = {
+    ARRAY_CONSTRUCTORS: ClassVar[dict[str, type[exp.Func]]] = {}
+    FUNCTIONS: ClassVar[dict[str, _Builder]] = {}
+    EXTRACT_FUNCTIONS: ClassVar[dict[str, Callable[..., exp.Expr]]] = {}
+    FUNCTION_PARSERS: ClassVar[dict[str, _Builder]] = {name: SparkParser.FUNCTION_PARSERS[name] for name in _OWN_SYNTAX}
+    NO_PAREN_FUNCTION_PARSERS: ClassVar[dict[str, _Builder]] = {
         name: SparkParser.NO_PAREN_FUNCTION_PARSERS[name] for name in ("ANY", "CASE")
     }
-    UNARY_PARSERS: ClassVar[dict[TokenType, Any]] = {
+    UNARY_PARSERS: ClassVar[dict[TokenType, _Builder]] = {
         **SparkParser.UNARY_PARSERS,
         TokenType.PLUS: lambda self: exp.Anonymous(this="positive", expressions=[self._parse_unary()]),
     }
@@ -47,8 +50,8 @@ def tokenize(sql: str) -> list[Token]:
         raise SqlError("a quote or a comment is not closed") from None
 
 
-def parse(sql: str, into: Any = None) -> exp.Expr:
-    """One expression, query or type. Raises `SqlError`."""
+def parse(sql: str, into: type[exp.Expr] | None = None) -> exp.Expr:
+    """Parses one expression, query or type. Raises `SqlError`."""
     tokens = tokenize(sql)
     if not tokens:
         raise SqlError("an expression is missing")
@@ -66,8 +69,8 @@ def parse(sql: str, into: Any = None) -> exp.Expr:
     return tree
 
 
-def written(node: exp.Expr) -> str:
-    """A part of the tree as text, for messages."""
+def to_sql(node: exp.Expr) -> str:
+    """Returns a node of the tree as SQL text, for messages."""
     return node.sql(dialect=_DIALECT, normalize_functions=False, comments=False)
 
 
@@ -76,6 +79,7 @@ def _syntax_error(error: ParseError) -> str:
     cause = re.sub(r" for <class.*| but got <Token.*", "", first.get("description") or "")
     if "recursion" in cause:
         return _TOO_DEEP
-    cause = "Something is missing" if cause.startswith("Required keyword") else cause
+    if cause.startswith("Required keyword"):
+        cause = "Something is missing"
     near = f"{(first.get('start_context') or '')[-25:]}{first.get('highlight') or ''}".strip()
     return f"syntax error near `{near}` ({cause})"

@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from lakelore.sources.catalogs.spark import quoted
 from lakelore.standardize.errors import SqlError
-from lakelore.standardize.sql.parsing import parse, tokenize, written
+from lakelore.standardize.sql.parsing import parse, to_sql, tokenize
 
 STAGING = "lakelore_staging"
 _STAGING_OR_TEXT = re.compile(
@@ -28,7 +28,7 @@ class Reference:
 
 
 def with_staging_named(sql: str) -> str:
-    """Each spelling of the staging table as one plain name."""
+    """Replaces each spelling of the staging table with one plain name."""
     return _STAGING_OR_TEXT.sub(lambda found: found[1] or found[2] or STAGING, sql)
 
 
@@ -40,28 +40,28 @@ def parse_expression(sql: str) -> exp.Expr:
         raise SqlError("it is a query, not an expression. Leave out SELECT, or put the query in parentheses")
     if not isinstance(tree, exp.Condition | exp.Subquery | exp.Interval | exp.Window):
         raise SqlError("it is not an expression")
-    list(_tables(tree))
+    list(_tables(tree))  # Raises for AS OF.
     return tree
 
 
 def _tables(tree: exp.Expr) -> Iterator[tuple[exp.Table, Reference]]:
-    own = {cte.alias.lower() for cte in tree.find_all(exp.CTE)}
+    cte_names = {cte.alias.lower() for cte in tree.find_all(exp.CTE)}
     for table in tree.find_all(exp.Table):
         if not isinstance(table.this, exp.Identifier):
-            continue  # A function that makes rows.
+            continue  # A table-valued function.
         if table.args.get("version"):
-            raise SqlError(f"{written(table)} is read at its latest version; remove AS OF")
+            raise SqlError(f"{to_sql(table)} is read at its latest version; remove AS OF")
         parts = [part.name for part in table.parts]
         if len(parts) == 2 and parts[0].lower() in _PATH_FORMATS:
             yield table, Reference(parts[1], is_path=True)
         elif len(parts) > 1:
             yield table, Reference(".".join(part if re.fullmatch(r"\w+", part) else quoted(part) for part in parts))
-        elif parts[0].lower() not in own:
+        elif parts[0].lower() not in cte_names:
             yield table, Reference(parts[0])
 
 
 def with_views(sql: str, view_of: Callable[[Reference], str]) -> str:
-    """An expression or query as it was written, but reading each table from its view."""
+    """Returns the expression or query as it was written, but with each table replaced by its view."""
     sql = with_staging_named(sql)
     for table, reference in sorted(_tables(parse(sql)), key=lambda found: -found[0].this.meta["start"]):
         start, end = table.parts[0].meta["start"], table.this.meta["end"] + 1
@@ -70,17 +70,18 @@ def with_views(sql: str, view_of: Callable[[Reference], str]) -> str:
     return sql
 
 
-def words(sql: str) -> set[str]:
-    """Every word that may name a column, in lower case. With `*`, any column may be read."""
+def mentioned_names(sql: str) -> set[str]:
+    """Returns every word that may name a column, in lower case. The set has `*` if any column may be read."""
     texts = [token.text.lower() for token in tokenize(sql)]
     named = {*texts, *(word for text in texts for word in text.split())} - {"*"}
     return named | {"*"} if _reads_all_columns(parse(with_staging_named(sql))) else named
 
 
 def _reads_all_columns(tree: exp.Expr) -> bool:
-    """Of a table other than the staging table."""
+    """Returns whether the SQL may read every column of a table other than the staging table."""
     for star in tree.find_all(exp.Star):
-        select, counted = star.find_ancestor(exp.Select), star.parent and star.parent.name.lower() == "count"
+        select = star.find_ancestor(exp.Select)
+        counted = star.parent is not None and star.parent.name.lower() == "count"
         if not counted and (select is None or any(_is_read_whole(table, select) for table, _ in _tables(select))):
             return True
     return any(join.method for join in tree.find_all(exp.Join))

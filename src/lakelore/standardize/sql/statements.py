@@ -31,7 +31,7 @@ class Clause:
 
 @dataclass(frozen=True)
 class Statement:
-    """Without a source, every row of the staging table counts as matched."""
+    """A MERGE, UPDATE or DELETE. Without a source, every row of the staging table counts as matched."""
 
     alias: str
     clauses: Sequence[Clause]
@@ -41,7 +41,7 @@ class Statement:
 
     @property
     def joins(self) -> bool:
-        """Whether a row's fate depends on a match in the source."""
+        """Whether what happens to a staging row depends on a match in the source."""
         return bool(self.source) and any(clause.rows != "only in source" for clause in self.clauses)
 
     @property
@@ -50,7 +50,7 @@ class Statement:
 
 
 def is_statement(sql: str) -> bool:
-    """A column or function may be called `update` or `replace`, but no word follows those."""
+    """Tells a statement from an expression: no word follows a column or function called `update` or `replace`."""
     tokens = tokenize(with_staging_named(sql))
     if len(tokens) < 2 or _word(tokens[0]) not in _VERBS.split():
         return False
@@ -78,12 +78,13 @@ class _Span:
 
     def take(self, words: str) -> bool:
         wanted = words.split()
-        if found := [_word(token) for token in self.tokens[: len(wanted)]] == wanted:
-            del self.tokens[: len(wanted)]
-        return found
+        if [_word(token) for token in self.tokens[: len(wanted)]] != wanted:
+            return False
+        del self.tokens[: len(wanted)]
+        return True
 
     def split(self, word: str) -> list["_Span"]:
-        """At each such word outside parentheses and CASE."""
+        """Splits at each occurrence of the word outside parentheses and CASE."""
         parts = [_Span(self.sql, [])]
         opened: list[str] = []
         for before, token in zip([None, *self.tokens], self.tokens, strict=False):
@@ -99,16 +100,16 @@ class _Span:
         return parts
 
     def cut(self, word: str, required: bool = True) -> tuple["_Span", "_Span"]:
-        """Before and after the first such word."""
+        """Returns the spans before and after the first occurrence of the word."""
         first, *others = self.split(word)
         after = self.tokens[len(first.tokens) + 1 :]
         if (required or others) and not after:
             raise SqlError(f"{word} and what follows it are missing after `{str(first)[-40:]}`")
         return first, _Span(self.sql, after)
 
-    def expression(self, absent: str = "") -> str:
-        parse_expression(str(self) or absent)
-        return str(self) or absent
+    def expression(self, default: str = "") -> str:
+        parse_expression(str(self) or default)
+        return str(self) or default
 
     def items(self) -> list["_Span"]:
         if len(self.tokens) < 3 or (_word(self.tokens[0]), _word(self.tokens[-1])) != ("(", ")"):
@@ -119,7 +120,7 @@ class _Span:
 def _statement(span: _Span) -> Statement:
     if span.take("MERGE INTO"):
         target, rest = span.cut("USING")
-        alias = _target(target)
+        alias = _target_alias(target)
         source, rest = rest.cut("ON")
         on, *clauses = rest.split("WHEN")
         if not clauses:
@@ -132,18 +133,19 @@ def _statement(span: _Span) -> Statement:
         )
     if span.take("UPDATE"):
         target, rest = span.cut("SET")
-        alias, (assignments, condition) = _target(target), rest.cut("WHERE", required=False)
+        alias = _target_alias(target)
+        assignments, condition = rest.cut("WHERE", required=False)
         return Statement(alias, [Clause("matched", condition.expression("true"), _assignments(assignments, alias))])
     if span.take("DELETE FROM"):
         target, condition = span.cut("WHERE", required=False)
-        return Statement(_target(target), [Clause("matched", condition.expression("true"))])
+        return Statement(_target_alias(target), [Clause("matched", condition.expression("true"))])
     raise SqlError(
         f"{span.tokens[0].text.upper()} is not allowed. Use MERGE INTO, UPDATE or DELETE FROM on {{temp_std_dp_path}}"
     )
 
 
-def _target(span: _Span) -> str:
-    """Its alias."""
+def _target_alias(span: _Span) -> str:
+    """Checks that the target is the staging table, and returns its alias."""
     if not span.take(STAGING.upper()):
         raise SqlError(
             f"it writes to {span}, but a config may write only to staging. Name {{temp_std_dp_path}} instead"

@@ -1,4 +1,4 @@
-"""Writes values into SQL, where they stay values, and words the messages about it."""
+"""Quotes values for SQL, and words the error messages about SQL."""
 
 import re
 from collections.abc import Iterable
@@ -12,8 +12,8 @@ def string(text: str) -> str:
     return f"'{escaped}'"
 
 
-def enclosed(expression: str) -> str:
-    """An expression as an operand, even if it ends in a comment."""
+def parenthesized(expression: str) -> str:
+    """Makes the expression safe to use as an operand, even if it ends in a comment."""
     return f"({expression}\n)"
 
 
@@ -22,7 +22,7 @@ def sentence(cause: object) -> str:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """What to say after a name that does not exist."""
+    """Returns the hint to show after a name that does not exist."""
     names = {each.lower(): each for each in known}
     if close := get_close_matches(name.lower(), names, n=1, cutoff=0.7):
         return f"Did you mean {names[close[0]]}?"

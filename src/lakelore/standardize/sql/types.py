@@ -5,7 +5,7 @@ from sqlglot import exp
 
 from lakelore.sources.catalogs.spark import quoted
 from lakelore.standardize.errors import SqlError
-from lakelore.standardize.sql.parsing import parse, written
+from lakelore.standardize.sql.parsing import parse, to_sql
 
 NULL, BOOLEAN, STRING, BINARY = pa.null(), pa.bool_(), pa.string(), pa.binary()
 TINYINT, SMALLINT, INT, BIGINT = pa.int8(), pa.int16(), pa.int32(), pa.int64()
@@ -53,7 +53,8 @@ def type_of(node: exp.Expr) -> pa.DataType:
     name = node.this.name if isinstance(node.this, exp.DType) else ""
     match name, node.expressions:
         case "DECIMAL", sizes if len(sizes) <= 2 and all(size.name.isdigit() for size in sizes):
-            precision, scale = [*(int(size.name) for size in sizes or ()), 0][:2] if sizes else (10, 0)
+            precision = int(sizes[0].name) if sizes else 10
+            scale = int(sizes[1].name) if len(sizes) == 2 else 0
             if not (0 < precision <= MAX_PRECISION and scale <= precision):
                 raise SqlError(f"a decimal has 1 to {MAX_PRECISION} digits, and a scale no larger than that")
             return pa.decimal128(precision, scale)
@@ -65,11 +66,11 @@ def type_of(node: exp.Expr) -> pa.DataType:
             return pa.struct([(field.name, type_of(field.args["kind"])) for field in fields])
         case _ if name in _PARSED:
             return _PARSED[name]
-    raise SqlError(f"{written(node)} is not a type that can be used here. Use one of {_CHOICES}")
+    raise SqlError(f"{to_sql(node)} is not a type that can be used here. Use one of {_CHOICES}")
 
 
 def spelled(kind: pa.DataType) -> str:
-    """The type in Spark SQL."""
+    """Returns the type's name in Spark SQL."""
     if pa.types.is_decimal(kind):
         return f"decimal({kind.precision},{kind.scale})"
     if pa.types.is_map(kind):
@@ -83,7 +84,7 @@ def spelled(kind: pa.DataType) -> str:
 
 
 def as_spark_reads(kind: pa.DataType) -> pa.DataType:
-    """The type that Spark gives to stored data of this type. Raises `SqlError` if it has none."""
+    """Returns the type that Spark gives to stored data of this type. Raises `SqlError` if it has none."""
     types = pa.types
     if types.is_dictionary(kind):
         return as_spark_reads(kind.value_type)

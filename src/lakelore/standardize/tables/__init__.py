@@ -1,1 +1,1 @@
-"""Where a run's rows come from, wait, and go to."""
+"""A run's input tables, staging folder and target table."""

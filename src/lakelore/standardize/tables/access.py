@@ -1,8 +1,8 @@
-"""What a run asks of storage."""
+"""The interfaces of the tables that a run reads and writes."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import pyarrow as pa
 
@@ -17,29 +17,29 @@ class Input(Protocol):
     version: int | None
     columns: list[str]
     rows: int | None
-    """Where its metadata states them."""
+    """The row count, if the table's metadata states it."""
 
-    def described(self) -> list[Column]:
-        """Its columns with their tags."""
+    def describe_columns(self) -> list[Column]:
+        """Returns the columns with their tags."""
 
-    def respelt(self, names: set[str]) -> list[str]:
-        """Of these columns, in lower case, those whose values are no longer spelt as a CSV file has them."""
+    def reformatted_columns(self, names: set[str]) -> list[str]:
+        """Returns which of these columns (in lower case) were parsed from CSV and now print differently."""
 
-    def outline(self) -> str:
-        """A view with its columns, for which no row is read."""
+    def schema_view(self) -> str:
+        """Returns a view that has the table's columns, without reading any row."""
 
-    def view(self, words: set[str]) -> str:
-        """A view of its rows, with at least the columns that `words` name."""
+    def view(self, mentioned: set[str]) -> str:
+        """Returns a view of the rows, with at least the columns that `mentioned` names."""
 
 
 @dataclass(frozen=True)
 class Replacement:
     view: str
     descriptions: Mapping[str, str]
-    note: Mapping[str, Any]
+    metadata: Mapping[str, object]
     """What the commit records of the run."""
     personal: Collection[str] = ()
-    """The columns to tag as such."""
+    """The columns to tag as personal."""
 
 
 class Target(Protocol):
@@ -47,8 +47,8 @@ class Target(Protocol):
     identity: str
     not_null: list[str]
 
-    def refuse_unfit(self, schema: pa.Schema, descriptions: Mapping[str, str]) -> None:
+    def refuse_incompatible(self, schema: pa.Schema, descriptions: Mapping[str, str]) -> None:
         """Raises `CopyToStandardizedDataProductError` if rows of this schema cannot replace the table's."""
 
     def replace(self, commit: Replacement) -> int:
-        """In one commit. Returns its version."""
+        """Replaces the table's contents in one commit, and returns its version."""

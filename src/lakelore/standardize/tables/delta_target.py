@@ -6,12 +6,12 @@ import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 from deltalake import DeltaTable
 
 from lakelore.errors import NotFoundError, StorageError
+from lakelore.model.record import Json
 from lakelore.sources.resolve import catalog_name
 from lakelore.standardize.errors import CopyToStandardizedDataProductError
 from lakelore.standardize.sql.types import as_spark_reads
@@ -27,10 +27,10 @@ _MISREAD_IN_PATHS = re.compile(r"%[0-9A-Fa-f]{2}|[\[\]^|]")
 _NEEDS_SPARK = "Run it with --engine spark, on a session that has Delta Lake."
 
 
-def locate_target(place: str, locator: Locator) -> Location:
-    parts = catalog_name(place.removeprefix("uc://"))
+def locate_target(path_or_name: str, locator: Locator) -> Location:
+    parts = catalog_name(path_or_name.removeprefix("uc://"))
     if not parts:
-        return locator.locate(place)
+        return locator.locate(path_or_name)
     from lakelore.sources.catalogs.unity import UnityCatalog
 
     catalog = UnityCatalog(locator)
@@ -42,7 +42,7 @@ def locate_target(place: str, locator: Locator) -> Location:
         ) from None
     if info.get("data_source_format") != "DELTA" or info.get("table_type") != "EXTERNAL":
         raise CopyToStandardizedDataProductError(
-            f"{place} is not an external Delta table, so only its catalog may write to it. {_NEEDS_SPARK}"
+            f"{path_or_name} is not an external Delta table, so only its catalog may write to it. {_NEEDS_SPARK}"
         )
     return catalog.locate(info, "READ_WRITE")
 
@@ -55,14 +55,13 @@ def refuse_missing_partitions(uri: str, partition_columns: list[str], schema: pa
         )
 
 
-def kept_notes(before: Mapping[str, Any], description: str | None, is_personal: bool) -> dict[str, Any]:
-    """A column keeps its tags and, unless the config describes it, its comment."""
-    notes = {
-        **({"pii": "true"} if is_personal else {}),
-        **before,
-        **({} if description is None else {"comment": description}),
-    }
-    return {key: value for key, value in notes.items() if key != "delta.typeChanges" and value != ""}
+def column_metadata(before: Mapping[str, object], description: str | None, is_personal: bool) -> dict[str, object]:
+    """Returns a column's new metadata. It keeps its tags and, unless the config describes it, its comment."""
+    metadata: dict[str, object] = {"pii": "true"} if is_personal else {}
+    metadata.update(before)
+    if description is not None:
+        metadata["comment"] = description
+    return {key: value for key, value in metadata.items() if key != "delta.typeChanges" and value != ""}
 
 
 class DeltaTarget:
@@ -75,7 +74,7 @@ class DeltaTarget:
             )
         self._table = self._open()
         fields = json.loads(self._table.schema().to_json())["fields"] if self._table else []
-        self._fields: dict[str, Any] = {field["name"].lower(): field for field in fields}
+        self._fields: dict[str, Json] = {field["name"].lower(): field for field in fields}
         self._properties = self._table.metadata().configuration if self._table else {}
         self._is_mapped = self._properties.get("delta.columnMapping.mode", "none").lower() != "none"
         self.not_null = [field["name"] for field in fields if not field["nullable"]]
@@ -86,7 +85,7 @@ class DeltaTarget:
         except NotFoundError:
             return None
         url, options = self._location.native()
-        with self._explained():
+        with self._delta_errors():
             if "_delta_log" in names and DeltaTable.is_deltatable(url, options):
                 return DeltaTable(url, version, options)
         if UNFINISHED not in names and (others := {name for name in names if name[0] not in "._"}):
@@ -95,7 +94,7 @@ class DeltaTarget:
             )
         return None
 
-    def refuse_unfit(self, schema: pa.Schema, descriptions: Mapping[str, str]) -> None:
+    def refuse_incompatible(self, schema: pa.Schema, descriptions: Mapping[str, str]) -> None:
         if not self._table:
             return
         refuse_missing_partitions(self.uri, self._table.metadata().partition_columns, schema)
@@ -107,8 +106,8 @@ class DeltaTarget:
         if is_on(self._properties.get("delta.appendOnly")):
             raise CopyToStandardizedDataProductError(f"{self.uri} is append-only, so its rows cannot be replaced.")
         if self._is_mapped:
-            now, then = pa.schema(self._table.schema().to_arrow()), self._annotated(schema, descriptions)
-            if list(map(_outline, now)) != list(map(_outline, then)):
+            current, planned = pa.schema(self._table.schema().to_arrow()), self._annotated(schema, descriptions)
+            if list(map(_signature, current)) != list(map(_signature, planned)):
                 raise CopyToStandardizedDataProductError(
                     f"{self.uri} has column mapping, so only Spark can change its columns. {_NEEDS_SPARK}"
                 )
@@ -116,20 +115,20 @@ class DeltaTarget:
     def replace(self, commit: Replacement) -> int:
         files, plain = self._staged(commit.view)
         schema = self._annotated(plain, commit.descriptions, commit.personal)
-        # Opened again for today's credentials, at the version that was checked.
+        # Reopen the table with fresh credentials, at the version that was checked.
         table = self._open(self._table.version()) if self._table else None
         version = table.version() + 1 if table else 0
-        note = json.dumps({**commit.note, "runId": str(uuid.uuid4())})
+        user_metadata = json.dumps({**commit.metadata, "runId": str(uuid.uuid4())})
         try:
-            with self._explained():
-                overwrite(self._location, table, files, schema, note, new_schema=not self._is_mapped)
+            with self._delta_errors():
+                overwrite(self._location, table, files, schema, user_metadata, new_schema=not self._is_mapped)
         except CopyToStandardizedDataProductError:
-            # The commit may have arrived although its reply, or the checkpoint after it, did not.
-            arrived = self._read_commit(version)
-            if arrived is None:
+            # The commit may have succeeded even though its response was lost, or the checkpoint after it failed.
+            committed = self._read_commit(version)
+            if committed is None:
                 raise
-            if note not in (
-                json.loads(line).get("commitInfo", {}).get("userMetadata") for line in arrived.splitlines()
+            if user_metadata not in (
+                json.loads(line).get("commitInfo", {}).get("userMetadata") for line in committed.splitlines()
             ):
                 raise CopyToStandardizedDataProductError(
                     f"Cannot replace {self.uri}: someone else changed it during this run. Run again."
@@ -148,21 +147,21 @@ class DeltaTarget:
         fields = []
         for field in schema:
             before = self._fields.get(field.name.lower(), {"metadata": {}, "nullable": True})
-            notes = kept_notes(before["metadata"], descriptions.get(field.name), field.name in personal)
-            texts = {key: value if isinstance(value, str) else json.dumps(value) for key, value in notes.items()}
+            metadata = column_metadata(before["metadata"], descriptions.get(field.name), field.name in personal)
+            texts = {key: value if isinstance(value, str) else json.dumps(value) for key, value in metadata.items()}
             fields.append(pa.field(field.name, field.type, before["nullable"], texts))
         return pa.schema(fields)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _delta_errors(self) -> Iterator[None]:
         try:
             yield
         except KeyboardInterrupt:
             raise
-        except BaseException as error:  # delta-rs raises plain exceptions too, and its panics are none.
+        except BaseException as error:  # delta-rs raises plain exceptions too, and its panics are not `Exception`s.
             cause = re.sub(r"\x1b\[\d+m|\s+", " ", str(error).partition("Preview of invalid data")[0]).strip()
             raise CopyToStandardizedDataProductError(scrub(f"Cannot replace {self.uri}: {cause}")) from None
 
 
-def _outline(field: pa.Field) -> object:
+def _signature(field: pa.Field) -> object:
     return field.name, as_spark_reads(field.type), (field.metadata or {}).get(b"comment")

@@ -26,7 +26,7 @@ _OTHER_TEXT_LAYOUTS = (pa.large_string(), pa.string_view())
 
 
 def usable_schema(snapshot: Snapshot) -> pa.Schema:
-    """The columns that Spark SQL has a type for."""
+    """Returns the columns that Spark SQL has a type for."""
     fields = []
     for field in snapshot.schema:
         with suppress(SqlError):
@@ -50,21 +50,21 @@ class LakeInput:
         self.identity = table.uri if "://" in table.uri else os.path.realpath(table.uri)
         self.columns, self.rows = self._snapshot.schema.names, self._snapshot.stated_rows().value
 
-    def described(self) -> list[Column]:
+    def describe_columns(self) -> list[Column]:
         return columns_of(self._snapshot)
 
-    def respelt(self, names: set[str]) -> list[str]:
+    def reformatted_columns(self, names: set[str]) -> list[str]:
         typed = [field.name for field in self._schema if field.name.lower() in names and not is_text(field.type)]
         return respelt_columns(self._snapshot.files[0].location, typed) if typed and self._format.guesses_types else []
 
-    def outline(self) -> str:
+    def schema_view(self) -> str:
         nulls = (f"CAST(NULL AS {spelled(field.type)}) AS {quoted(field.name)}" for field in self._schema)
         return self._engine.define(f"SELECT {', '.join(nulls)}")
 
-    def view(self, words: set[str]) -> str:
-        named = [field for field in self._schema if "*" in words or field.name.lower() in words]
+    def view(self, mentioned: set[str]) -> str:
+        named = [field for field in self._schema if "*" in mentioned or field.name.lower() in mentioned]
         schema, folder, files = pa.schema(named or [self._schema[0]]), self._staging.new_folder(), self._snapshot.files
-        if os.name == "posix" and self._files_suffice(schema):
+        if os.name == "posix" and self._can_read_directly(schema):
             folder.mkdir()
             for number, file in enumerate(files):
                 (folder / f"{number}.parquet").symlink_to(file.location.uri)
@@ -73,20 +73,20 @@ class LakeInput:
         write_files(batches, schema, folder, self._engine.file_format)
         return self._engine.read_files(folder, self._engine.file_format, schema)
 
-    def _files_suffice(self, schema: pa.Schema) -> bool:
-        """Whether the data files by themselves say all there is to say about these columns, and all in one way."""
+    def _can_read_directly(self, schema: pa.Schema) -> bool:
+        """Returns whether the engine can read these columns straight from the data files, all with one schema."""
         files, names = self._snapshot.files, set(schema.names)
         if not files or not self._format.has_plain_files:
             return False
         if any(file.location.remote or file.deleted_rows != 0 or names & set(file.partition) for file in files):
             return False
-        notes = [each.metadata or {} for name in names for each in within(self._snapshot.schema.field(name))]
-        if any(STORED_NAME in note or FIELD_ID in note for note in notes):
+        field_metadata = [each.metadata or {} for name in names for each in within(self._snapshot.schema.field(name))]
+        if any(STORED_NAME in metadata or FIELD_ID in metadata for metadata in field_metadata):
             return False
         try:
             first, *others = (pq.read_schema(file.location.uri) for file in files)
         except (pa.ArrowException, OSError):
-            return False  # The scan says what is wrong with the file.
+            return False  # The scan will report what is wrong with the file.
         usual = (first.field(each.name).type in (each.type, *_OTHER_TEXT_LAYOUTS) for each in schema)
         return is_stored_as(first, schema) and all(usual) and all(map(first.equals, others))
 

@@ -5,32 +5,37 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from lakelore.errors import InputError, TableNotFoundError
+from lakelore.model.record import Json
 from lakelore.model.schema import Column
 from lakelore.sources.catalogs.spark import quoted
 from lakelore.sources.resolve import name_parts
-from lakelore.standardize.engines.spark import SparkSqlEngine, explained
+from lakelore.sources.table import SparkSession
+from lakelore.standardize.engines.spark import SparkSqlEngine, spark_errors
 from lakelore.standardize.errors import CopyToStandardizedDataProductError, SqlError
 from lakelore.standardize.tables.access import Replacement
-from lakelore.standardize.tables.delta_target import kept_notes, refuse_missing_partitions
+from lakelore.standardize.tables.delta_target import column_metadata, refuse_missing_partitions
 from lakelore.storage.secrets import scrub
+
+if TYPE_CHECKING:
+    from pyspark.sql.types import StructField
 
 _ABSENT = re.compile(
     r"(?:TABLE|VIEW|PATH)_NOT_FOUND|PATH_DOES_NOT_EXIST|DELTA_MISSING_DELTA_TABLE|(?i:not a Delta table)"
 )
 
 
-def has_delta(session: Any) -> bool:
+def has_delta(session: SparkSession) -> bool:
     on_databricks = "DATABRICKS_RUNTIME_VERSION" in os.environ
     return on_databricks or "DeltaSparkSessionExtension" in (session.conf.get("spark.sql.extensions", None) or "")
 
 
-def is_name(place: str) -> bool:
-    return len(name_parts(place) or ()) > 1 and not os.path.lexists(place)
+def is_name(path_or_name: str) -> bool:
+    return len(name_parts(path_or_name) or ()) > 1 and not os.path.lexists(path_or_name)
 
 
 class TableInSession:
@@ -38,23 +43,29 @@ class TableInSession:
 
     rows: int | None = None
 
-    def __init__(self, place: str, engine: SparkSqlEngine) -> None:
-        self._engine, self._session, self._is_name = engine, engine.session, is_name(place)
-        self.uri = place if self._is_name or os.path.isabs(place) or ":" in place else os.path.abspath(place)
-        self._sql = ".".join(map(quoted, name_parts(place) or ())) if self._is_name else f"delta.{quoted(self.uri)}"
+    def __init__(self, path_or_name: str, engine: SparkSqlEngine) -> None:
+        self._engine, self._session, self._is_name = engine, engine.session, is_name(path_or_name)
+        if self._is_name:
+            self.uri = path_or_name
+            self._sql = ".".join(map(quoted, name_parts(path_or_name) or ()))
+        else:
+            self.uri = (
+                path_or_name if os.path.isabs(path_or_name) or ":" in path_or_name else os.path.abspath(path_or_name)
+            )
+            self._sql = f"delta.{quoted(self.uri)}"
         self._fields = self._read_fields()
         self.exists, self.columns = bool(self._fields), [field.name for field in self._fields]
         self.not_null = [field.name for field in self._fields if not field.nullable]
-        self._detail: dict[str, Any] = {}
+        self._detail: Json = {}
         if self.exists:
-            with suppress(SqlError), explained():  # Views and tables of other formats have none.
+            with suppress(SqlError), spark_errors():  # DESCRIBE DETAIL fails for views and other formats.
                 self._detail = self._session.sql(f"DESCRIBE DETAIL {self._sql}").first().asDict()
         self.version = self._read_version() if self._detail.get("format") == "delta" else None
         self.identity = identity_of(self._detail.get("location") or self.uri)
 
-    def _read_fields(self) -> list[Any]:
+    def _read_fields(self) -> list["StructField"]:
         try:
-            with explained():
+            with spark_errors():
                 frame = (
                     self._session.table(self._sql)
                     if self._is_name
@@ -67,7 +78,7 @@ class TableInSession:
             raise InputError(scrub(f"Spark cannot open {self.uri}: {error}")) from None
 
     def _read_version(self) -> int:
-        with explained():
+        with spark_errors():
             return int(self._session.sql(f"DESCRIBE HISTORY {self._sql} LIMIT 1").first()["version"])
 
     def as_input(self) -> "TableInSession":
@@ -75,24 +86,25 @@ class TableInSession:
             raise TableNotFoundError(f"The Spark session finds no table {self.uri}.")
         return self
 
-    def described(self) -> list[Column]:
-        return [
-            Column(field.name, (kind := field.dataType.typeName()).upper(), kind, True, at, tags=field.metadata)
-            for at, field in enumerate(self._fields, 1)
-        ]
+    def describe_columns(self) -> list[Column]:
+        columns = []
+        for position, field in enumerate(self._fields, 1):
+            kind = field.dataType.typeName()
+            columns.append(Column(field.name, kind.upper(), kind, True, position, tags=field.metadata))
+        return columns
 
-    def respelt(self, names: set[str]) -> list[str]:
+    def reformatted_columns(self, names: set[str]) -> list[str]:
         return []
 
-    def outline(self) -> str:
+    def schema_view(self) -> str:
         return self._engine.define(
             f"SELECT * FROM {self._sql}" + ("" if self.version is None else f" VERSION AS OF {self.version}")
         )
 
-    def view(self, words: set[str]) -> str:
-        return self.outline()
+    def view(self, mentioned: set[str]) -> str:
+        return self.schema_view()
 
-    def refuse_unfit(self, schema: pa.Schema, descriptions: Mapping[str, str]) -> None:
+    def refuse_incompatible(self, schema: pa.Schema, descriptions: Mapping[str, str]) -> None:
         if self.exists and self.version is None:
             raise CopyToStandardizedDataProductError(
                 f"{self.uri} is not a Delta table, so it cannot be replaced in one commit."
@@ -102,12 +114,12 @@ class TableInSession:
     def replace(self, commit: Replacement) -> int:
         before = {field.name.lower(): field.metadata for field in self._fields}
         try:
-            with explained():
+            with spark_errors():
                 rows = self._session.table(commit.view)
                 columns = [
                     rows[quoted(name)].alias(
                         name,
-                        metadata=kept_notes(
+                        metadata=column_metadata(
                             before.get(name.lower(), {}), commit.descriptions.get(name), name in commit.personal
                         ),
                     )
@@ -115,7 +127,7 @@ class TableInSession:
                 ]
                 writer = rows.select(*columns).write.format("delta").mode("overwrite")
                 writer = writer.options(
-                    overwriteSchema="true", partitionOverwriteMode="static", userMetadata=json.dumps(commit.note)
+                    overwriteSchema="true", partitionOverwriteMode="static", userMetadata=json.dumps(commit.metadata)
                 )
                 if partition_columns := self._detail.get("partitionColumns"):
                     writer = writer.partitionBy(*partition_columns)
@@ -128,8 +140,8 @@ class TableInSession:
         return self._read_version()
 
 
-def identity_of(place: str) -> str:
-    if is_name(place):
-        return ".".join(name_parts(place) or ()).lower()
-    path = re.sub(r"^(?:file|dbfs):/+", "/", re.sub(r"^s3[an]:", "s3:", place)).rstrip("/")
+def identity_of(path_or_name: str) -> str:
+    if is_name(path_or_name):
+        return ".".join(name_parts(path_or_name) or ()).lower()
+    path = re.sub(r"^(?:file|dbfs):/+", "/", re.sub(r"^s3[an]:", "s3:", path_or_name)).rstrip("/")
     return path if "://" in path else os.path.realpath(path)

@@ -20,7 +20,7 @@ _OWN_ENDINGS = (".arrow", ".parquet", ".crc", "_SUCCESS")
 
 
 def refuse_foreign(location: Location) -> None:
-    """What a killed run left behind is lakelore's own."""
+    """Raises `InputError` if the folder has files that lakelore did not write. A killed run's leftovers are fine."""
     try:
         names = {name for names in location.list() for name in names}
     except NotFoundError:
@@ -37,7 +37,7 @@ def refuse_foreign(location: Location) -> None:
 
 
 class Staging:
-    """Touches the disk only when a folder is first asked for."""
+    """The staging folder. It touches the disk only when the first subfolder is asked for."""
 
     def __init__(self, cleanup: ExitStack) -> None:
         self.root: Path | None = None
@@ -46,18 +46,19 @@ class Staging:
         self._numbers = count()
 
     def new_folder(self) -> Path:
-        """One that does not exist yet."""
+        """Returns the path of a folder that does not exist yet."""
         if self._work is None:
-            self._work = self._cleanup.enter_context(_claimed(self.root))
+            self._work = self._cleanup.enter_context(_locked_work_folder(self.root))
         return self._work / str(next(self._numbers))
 
 
 @contextmanager
-def _claimed(given: Path | None) -> Iterator[Path]:
+def _locked_work_folder(given: Path | None) -> Iterator[Path]:
     root = given or Path(mkdtemp(prefix="lakelore-"))
     work, marker = root / _WORK, root / _MARKER
     created = [folder for folder in (root, *root.parents) if not folder.exists()]
-    created = created or ([root] if marker.exists() or work.exists() or not given else [])
+    if not created and (marker.exists() or work.exists() or not given):
+        created = [root]  # A killed run or `mkdtemp` made it, so it is removed too.
     lock = FileLock(marker, timeout=0)
     try:
         root.mkdir(parents=True, exist_ok=True)

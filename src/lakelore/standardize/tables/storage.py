@@ -1,4 +1,4 @@
-"""Decides who reads or writes each place: the Spark session where it can, and otherwise lakelore."""
+"""Decides who reads or writes each table: the Spark session where it can, and otherwise lakelore."""
 
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -9,7 +9,7 @@ import pyarrow as pa
 from lakelore.errors import InputError, NotFoundError
 from lakelore.sources.resolve import catalog_name, open_table
 from lakelore.standardize.engines.engine import SqlEngine
-from lakelore.standardize.engines.spark import SparkSqlEngine, explained
+from lakelore.standardize.engines.spark import SparkSqlEngine, spark_errors
 from lakelore.standardize.tables.access import Input, Target
 from lakelore.standardize.tables.delta_target import DeltaTarget, locate_target
 from lakelore.standardize.tables.lake_input import LakeInput
@@ -25,49 +25,53 @@ class TableAccess:
         self._spark = engine if isinstance(engine, SparkSqlEngine) else None
         self._has_delta = self._spark is not None and has_delta(self._spark.session)
         self._staging = Staging(cleanup)
-        self._held: dict[str, Path] = {}
+        self._folders: dict[str, Path] = {}
 
-    def _in_session(self, place: str) -> TableInSession | None:
-        if self._spark and (catalog_name(place) or (self._has_delta and not Path(place).is_file())):
-            return TableInSession(place, self._spark)
+    def _in_session(self, path_or_name: str) -> TableInSession | None:
+        if self._spark and (catalog_name(path_or_name) or (self._has_delta and not Path(path_or_name).is_file())):
+            return TableInSession(path_or_name, self._spark)
         return None
 
-    def open(self, place: str) -> Input:
-        if table := self._in_session(place):
+    def open(self, path_or_name: str) -> Input:
+        if table := self._in_session(path_or_name):
             return table.as_input()
-        return LakeInput(open_table(place, self._locator)[1], self._engine, self._staging)
+        return LakeInput(open_table(path_or_name, self._locator)[1], self._engine, self._staging)
 
-    def target(self, place: str) -> Target:
-        return self._in_session(place) or DeltaTarget(locate_target(place, self._locator), self._staged)
+    def target(self, path_or_name: str) -> Target:
+        return self._in_session(path_or_name) or DeltaTarget(locate_target(path_or_name, self._locator), self._staged)
 
-    def staging_identity(self, place: str) -> str:
-        return identity_of(place) if catalog_name(place) or self._has_delta else self._locator.locate(place).identity()
+    def staging_identity(self, path_or_name: str) -> str:
+        return (
+            identity_of(path_or_name)
+            if catalog_name(path_or_name) or self._has_delta
+            else self._locator.locate(path_or_name).identity()
+        )
 
-    def stage_at(self, place: str, *, write: bool) -> None:
-        """Rows wait on a disk, so only a folder is ever written to. Raises `InputError` if the place is in use."""
-        if catalog_name(place) or (self._has_delta and is_name(place)):
+    def stage_at(self, path_or_name: str, *, write: bool) -> None:
+        """Sets the staging location. Only a local folder is ever written to. Raises `InputError` if it is in use."""
+        if catalog_name(path_or_name) or (self._has_delta and is_name(path_or_name)):
             with suppress(NotFoundError):
-                self.open(place)
+                self.open(path_or_name)
                 raise InputError(
-                    f"The staging table {place} exists, and lakelore did not make it. Name another, or none."
+                    f"The staging table {path_or_name} exists, and lakelore did not make it. Name another, or none."
                 )
-        elif not (self._has_delta and ":" in place):
-            location = self._locator.locate(place)
+        elif not (self._has_delta and ":" in path_or_name):
+            location = self._locator.locate(path_or_name)
             refuse_foreign(location)
             if write and not location.remote:
                 self._staging.root = Path(location.uri)
 
-    def holder(self, target: Target | None) -> Callable[[str], str]:
-        """What computes a view, and returns one that gives those same rows every time."""
+    def materializer(self, target: Target | None) -> Callable[[str], str]:
+        """Returns a function that computes a view, and returns a new view with the same rows on every read."""
         in_session = isinstance(target, TableInSession) or (target is None and self._has_delta)
-        return self._checkpoint if in_session else self._hold
+        return self._checkpoint if in_session else self._materialize_to_files
 
     def _checkpoint(self, view: str) -> str:
         assert self._spark
-        with explained():
+        with spark_errors():
             return self._spark.register(self._spark.session.table(view).localCheckpoint())
 
-    def _hold(self, view: str) -> str:
+    def _materialize_to_files(self, view: str) -> str:
         folder, schema = self._staging.new_folder(), self._engine.schema(view)
         self._engine.write_parquet(view, folder)
         if not any(folder.glob("*.parquet")):
@@ -76,9 +80,9 @@ class TableAccess:
                     "Spark wrote its rows out of this machine's sight. Give a staging path that both share."
                 )
             write_files([], schema, folder, "parquet")
-        held = self._engine.read_files(folder, "parquet", schema)
-        self._held[held] = folder
-        return held
+        materialized = self._engine.read_files(folder, "parquet", schema)
+        self._folders[materialized] = folder
+        return materialized
 
     def _staged(self, view: str) -> tuple[list[Path], pa.Schema]:
-        return sorted(self._held[view].glob("*.parquet")), self._engine.schema(view)
+        return sorted(self._folders[view].glob("*.parquet")), self._engine.schema(view)
