@@ -1,10 +1,14 @@
 """Azure and OneLake on Azurite, GCS on a stand-in, and stores that misbehave."""
 
 import time
+from unittest import mock
 
 import pytest
+from azure.core.credentials import AccessToken
+from azure.core.exceptions import ClientAuthenticationError
 
 import lakelore
+from lakelore.storage.azure import default_sign_in
 from lakelore.storage.locator import Locator
 
 from support.azure import token
@@ -51,6 +55,31 @@ def test_an_expired_token(azure, out):
     with pytest.raises(lakelore.StorageError, match="The token is expired") as raised:
         lakelore.generate(azure.uri, out, storage_options={"azure_storage_endpoint": azure.endpoint, "token": expired})
     assert (expired in str(raised.value), out.exists()) == (False, False)
+
+
+@pytest.fixture
+def sign_in(monkeypatch):
+    """Stands in for `DefaultAzureCredential`, which would ask a metadata service."""
+    monkeypatch.setattr("azure.identity.DefaultAzureCredential", credential := mock.Mock())
+    monkeypatch.delenv("AZURE_STORAGE_ACCOUNT_KEY")
+    default_sign_in.cache_clear()
+    yield credential().get_token
+    default_sign_in.cache_clear()
+
+
+def test_signing_in_to_azure_without_a_key(lake, out, azure, sign_in):
+    sign_in.return_value = AccessToken(token(), int(time.time()) + 3600)
+    root, options = azure.upload(write(lake / "t", ROW), "lh/Tables/t"), {"azure_storage_endpoint": azure.endpoint}
+    assert lakelore.generate(root, out, storage_options=options).scanned == ["t"]
+    assert lakehouse(azure, None).profile_table("t").row_count == 1
+    assert {call.args for call in sign_in.call_args_list} == {("https://storage.azure.com/.default",)}
+    assert sign_in.return_value.token not in all_text(out)
+
+
+def test_a_failed_sign_in_gives_the_remedy(out, azure, sign_in):
+    sign_in.side_effect = ClientAuthenticationError("No credential worked.\nA line for each that was tried.")
+    with pytest.raises(lakelore.StorageError, match=r"Cannot sign in to Azure: No credential worked\. Run `az login`"):
+        lakelore.generate(azure.uri, out, storage_options={"azure_storage_endpoint": azure.endpoint})
 
 
 def lakehouse(azure, token_provider=token, **options):

@@ -16,7 +16,7 @@ from support.output import COMMAND, run
 from support.releases import ARCHIVES, manual_of, release_of
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 
 # A line that starts like this is left out.
 NOT_RUN = {

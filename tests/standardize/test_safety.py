@@ -60,6 +60,13 @@ def test_one_commit_that_keeps_history_partitioning_properties_and_tags(run, lak
     assert [f["metadata"].get("comment") for f in fields_of(lake / "clean").values()] == ["Newer", None, None]
 
 
+def test_history_counts_the_rows_of_each_run(run, lake):
+    for _ in range(2):
+        run(config(column("id", "int")))
+    inserted = [each for each in lakelore.history(lake / "clean").row_stats.value if each.kind == "inserted"]
+    assert (sum(each.commits_with_metric for each in inserted), sum(each.sum for each in inserted)) == (2, 8)
+
+
 def test_the_log_has_true_bounds(run, lake):
     columns = (
         column("s", "struct<a:int,b:int>", "struct(9, 9)"),

@@ -1,16 +1,22 @@
-"""The JSON Schema of the output, made from the records. Run this file to rewrite it."""
+"""The JSON Schemas that lakelore publishes, made from its records. Run this file to rewrite them."""
 
 import json
 from pathlib import Path
 
 import msgspec
 
+from lakelore.config.loader import json_schema
+from lakelore.config.settings import Settings
 from lakelore.model.documents import Catalog, TableDoc
 from lakelore.model.keys import Relations
 from lakelore.model.tracking import Lineage
 from lakelore.model.trends import Trends
+from lakelore.standardize.config import model
 
-PATH = Path(__file__).parents[2] / "docs/output.schema.json"
+ROOT = Path(__file__).parents[2]
+PATH = ROOT / "docs/output.schema.json"
+SETTINGS_PATH = ROOT / "src/lakelore/config/lakelore.schema.json"
+STANDARDIZE_PATH = ROOT / "examples/standardize/config.schema.json"
 
 
 def output_schema():
@@ -23,5 +29,10 @@ def output_schema():
     }
 
 
+def settings_schema():
+    return json_schema(Settings)
+
+
 if __name__ == "__main__":
-    PATH.write_text(json.dumps(output_schema(), indent=2) + "\n", encoding="utf-8")
+    for path, schema in {PATH: output_schema(), SETTINGS_PATH: settings_schema(), STANDARDIZE_PATH: model.json_schema()}.items():
+        path.write_text(json.dumps(schema, indent=2) + "\n", encoding="utf-8")

@@ -139,7 +139,7 @@ def generate_catalog(settings: Settings, progress: Progress, spark: SparkSession
     with Gate(settings.values).errors():
         sources, discovered = find_tables(settings.roots, locator)
     found = named(discovered)
-    log.debug(f"Found {len(found)} tables under {', '.join(sources)}")
+    log.debug(f"Tables found under {', '.join(sources)}: {len(found)}")
     tables = selected(found, settings.include, settings.exclude)
     if not tables:
         progress.warn(f"The globs leave none of the {len(found)} tables." if found else "No table was found.")

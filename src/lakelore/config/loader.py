@@ -11,7 +11,7 @@ from msgspec import inspect
 
 from lakelore.config.parsing import LARGEST_FILE, PLAIN_SPACE, Plain, parse
 from lakelore.config.problems import KeyPath, MissingKey, Problem, UnknownKey, not_known
-from lakelore.config.section import Section
+from lakelore.config.section import WRITTEN_AS, Section
 from lakelore.errors import InputError
 from lakelore.storage.location import Location
 
@@ -56,7 +56,20 @@ def load(file: Location, kind: type[S], syntax: str, may_be_empty: bool = False)
 
 
 def json_schema(kind: type[Section]) -> dict[str, object]:
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(kind)}
+    """Describes the file as it is written, for editors."""
+    schema = msgspec.json.schema(kind)
+    _use_written_types(schema)
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+
+
+def _use_written_types(node: object) -> None:
+    if isinstance(node, dict):
+        if types := node.pop(WRITTEN_AS, None):
+            node["type"] = types
+        node = list(node.values())
+    if isinstance(node, list):
+        for inner in node:
+            _use_written_types(inner)
 
 
 def beside(file: Location, path: str) -> str:

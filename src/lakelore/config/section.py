@@ -10,6 +10,9 @@ from msgspec import Meta
 
 from lakelore.config import units
 
+# msgspec gives a field the JSON type of its parsed value. The loader's `json_schema` puts this in its place.
+WRITTEN_AS = "x-written-as"
+
 
 class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """Its keys must be spelt exactly."""
@@ -33,14 +36,17 @@ class LenientSection(Section, frozen=True):
         return {_plain(spelling): key for spelling, key in spellings.items()}.get(_plain(written), written)
 
 
-def parsed_by(parse: Callable[[str], object], **json_schema: object) -> Meta:
-    """Marks a scalar that the function makes of its text. The function raises `InputError`."""
-    return Meta(extra={"parse": parse}, extra_json_schema=json_schema)
+def parsed_by(parse: Callable[[str], object], *written_as: str, **json_schema: object) -> Meta:
+    """Marks a scalar that the function makes of its text. The function raises `InputError`.
+
+    `written_as` names the JSON types that may stand for it in a file.
+    """
+    return Meta(extra={"parse": parse}, extra_json_schema={WRITTEN_AS: list(written_as), **json_schema})
 
 
 def split_by(split: Callable[[str], list[str]]) -> Meta:
     """Marks a list that may also be written as one text."""
-    return Meta(extra={"split": split}, extra_json_schema={"type": ["array", "string"]})
+    return Meta(extra={"split": split}, extra_json_schema={WRITTEN_AS: ["array", "string"]})
 
 
 def _plain(key: str) -> str:
@@ -55,9 +61,9 @@ AT_COMMAS = split_by(_at_commas)
 
 Texts = Annotated[list[str], split_by(lambda text: [text])]
 Names = Annotated[list[str], AT_COMMAS]
-Count = Annotated[int, parsed_by(units.whole_number, type=["integer", "string"], minimum=0)]
-PositiveCount = Annotated[int, parsed_by(partial(units.whole_number, least=1), type=["integer", "string"], minimum=1)]
-Rows = Annotated[int, parsed_by(units.rows, type=["integer", "string"], minimum=0)]
-Seconds = Annotated[float, parsed_by(units.seconds, type="string", examples=["90m", "36h", "2d"])]
-Ratio = Annotated[float, parsed_by(units.ratio, type=["number", "string"], minimum=0, maximum=1, examples=["150%"])]
-Share = Annotated[float, parsed_by(units.share, type=["number", "string"], minimum=0, maximum=1, examples=["5%"])]
+Count = Annotated[int, parsed_by(units.whole_number, "integer", "string", minimum=0)]
+PositiveCount = Annotated[int, parsed_by(partial(units.whole_number, least=1), "integer", "string", minimum=1)]
+Rows = Annotated[int, parsed_by(units.rows, "integer", "string", minimum=0)]
+Seconds = Annotated[float, parsed_by(units.seconds, "string", examples=["90m", "36h", "2d"])]
+Ratio = Annotated[float, parsed_by(units.ratio, "number", "string", minimum=0, maximum=1, examples=["150%"])]
+Share = Annotated[float, parsed_by(units.share, "number", "string", minimum=0, maximum=1, examples=["5%"])]

@@ -10,6 +10,7 @@ from msgspec import Meta, field
 from lakelore.config.problems import not_known
 from lakelore.config.section import (
     AT_COMMAS,
+    WRITTEN_AS,
     Count,
     LenientSection,
     Names,
@@ -45,9 +46,9 @@ def _finding_kind(text: str) -> str:
     raise InputError(not_known(text, kinds))
 
 
-FindingKinds = Annotated[list[Annotated[str, parsed_by(_finding_kind, enum=[*TABLE_FINDINGS, "all"])]], AT_COMMAS]
+FindingKinds = Annotated[list[Annotated[str, parsed_by(_finding_kind, "string", enum=[*TABLE_FINDINGS, "all"])]], AT_COMMAS]
 # An option of an object store may be written as a number or a boolean, and is handed on as text.
-OptionValue = Annotated[str, Meta(extra_json_schema={"type": ["string", "number", "boolean"]})]
+OptionValue = Annotated[str, Meta(extra_json_schema={WRITTEN_AS: ["string", "number", "boolean"]})]
 
 
 class _KeyEntry(LenientSection, frozen=True):
@@ -121,22 +122,22 @@ class Settings(LenientSection, frozen=True):
     full: Annotated[bool, _about("Scan unchanged tables too.")] = False
     store: Annotated[str | None, _about("The folder or URI of tracked runs.")] = None
     memory: Annotated[OptionValue | None, _about("A bound on the whole process, such as 2GB.")] = None
-    threads: PositiveCount | None = None
-    engine: Literal["local", "spark"] | None = None
+    threads: Annotated[PositiveCount | None, _about("How many threads count. Default: every core.")] = None
+    engine: Annotated[Literal["local", "spark"] | None, _about("Where to count. Default: local.")] = None
     spark_master: Annotated[str | None, _about("The Spark cluster to count on.")] = None
     spark_remote: Annotated[str | None, _about("The Spark Connect server to count on.")] = None
     storage_options: Annotated[dict[str, OptionValue], _about("Settings for object stores.")] = field(
         default_factory=dict
     )
 
-    keys: Annotated[str | None, _about("Another file that holds the next three sections.")] = None
+    keys: Annotated[str | None, _about("A file with primary_keys, foreign_keys and reject.")] = None
     primary_keys: Annotated[dict[str, Names], _about("Each table's key; [] says that it has none.")] = field(
         default_factory=dict
     )
     foreign_keys: list[ForeignKeyEntry] = field(default_factory=list)
     reject: list[RejectedKeyEntry] = field(default_factory=list)
 
-    thresholds: Annotated[str | None, _about("Another file that holds the next three sections.")] = None
+    thresholds: Annotated[str | None, _about("A file with defaults, tables and ignore_jobs.")] = None
     defaults: TableSettings = field(default_factory=TableSettings)
     tables: Annotated[dict[str, TableSettings], _about("By a table's name, or a glob.")] = field(default_factory=dict)
     ignore_jobs: Annotated[Names, _about("Globs of jobs whose runs are no findings.")] = field(default_factory=list)

@@ -69,7 +69,7 @@ class Router:
             yield TablePool(self, _SPARK_TABLES_AT_ONCE, here, self._spark(self._session).executors())
             return
         count = self._budget.reserve_processes(min(local // _TABLES_PER_HELPER, _MOST_HELPERS))
-        log.debug(f"Reading {here} tables at a time, with {count} helper processes")
+        log.debug(f"Tables read at a time: {here}. Helper processes: {count}")
         with closing(HelperProcesses(count)) as helpers:
             self.cancellation.on_cancel(helpers.close)
             workers = Workers(helpers.call, _SMALL_FOR_HELPERS, are_local=True) if helpers.count else None

@@ -15,6 +15,8 @@ _PARTITION_FOLDER = re.compile(r"(?<=/)([^/=\s]+)=[^/]*(?=/)")
 _UNFIT_VALUE = re.compile(
     r"""(?is)\b((?:parse|cast|convert)(?: \w+){0,2}:? )(['"]).*\2(?= (?:as|to|into|with) )|\b(value )-?\d[\d.e+-]*"""
 )
+# It is written like an e-mail address.
+_AZURE_CONTAINER = re.compile(r"(\b(?:abfss?|wasbs?|az)://[\w$-]+@[\w.-]+)")
 _QUOTED = re.compile(r"""(?<!\w)b?(['"`])(.*?)(?:\1(?!\w)|$)|(?<=\)=)(\()(.*)\)""")
 _PATH = r"(?:\.{0,2}/|\w+://|[A-Z]:\\).*|[\w./-]+\.(?:csv|json|parquet|xlsx|ya?ml|gz)"
 _QUOTES_CODE = r"(?:Attribute|Import|ModuleNotFound|Name|UnboundLocal)Error: "
@@ -22,7 +24,9 @@ _QUOTES_CODE = r"(?:Attribute|Import|ModuleNotFound|Name|UnboundLocal)Error: "
 
 def table_error(message: str) -> str:
     """Masks one of lakelore's own messages, in which a data file's path spells out its partition's values."""
-    return mask_personal(_UNFIT_VALUE.sub(r"\1\3?", _PARTITION_FOLDER.sub(r"\1=?", scrub(message))))
+    parts = _AZURE_CONTAINER.split(_UNFIT_VALUE.sub(r"\1\3?", _PARTITION_FOLDER.sub(r"\1=?", scrub(message))))
+    parts[::2] = map(mask_personal, parts[::2])
+    return "".join(parts)
 
 
 def job_error(message: str, known_names: Collection[str] = ()) -> str:

@@ -34,7 +34,7 @@ class Scan:
 
     def chunks(self, columns: Sequence[str], pool: ThreadPoolExecutor | None, is_alone: bool) -> Iterator[Chunk]:
         """`is_alone` says that other scans of the table leave threads idle."""
-        log.debug(f"Reading {len(self.files)} files of {self.table.uri or 'a dataframe'} for: {', '.join(columns)}")
+        log.debug(f"Reading {self.table.uri or 'a dataframe'}. Files: {len(self.files)}. Columns: {', '.join(columns)}")
         if pool and is_alone and self.has_many_little_files and not self.table.remote:
             chunks = chunks_of(self._prefetched(columns))
         else:
