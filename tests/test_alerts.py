@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lakelore.monitoring.lateness import deadline_after
-from lakelore.monitoring.usual_range import Leeway, broken_range
+from lakelore.monitoring.usual_range import Tolerance, violated_range
 from lakelore.render.wording.changes import rhythm_text
 
 from support.histories import DAY, HOUR, SHAPES, simulate
@@ -99,5 +99,7 @@ def test_no_table_is_late_within_an_hour_of_a_write(offsets):
 def test_a_fault_is_no_precedent_and_a_lasting_change_becomes_the_norm():
     figures = [5.0] * 20 + [9, 5, 5, 9, 5] + [5] * 10 + [7] * 8
     times = [day * DAY for day in range(len(figures))]
-    found = [at for at in range(len(figures)) if broken_range(times[: at + 1], figures[: at + 1], Leeway(0.4, 2, 2))]
+    found = [
+        at for at in range(len(figures)) if violated_range(times[: at + 1], figures[: at + 1], Tolerance(0.4, 2, 2))
+    ]
     assert found == [20, 23, 35, 36]

@@ -39,7 +39,14 @@ def test_serve_takes_the_folder_alone(document, out):
 
 @pytest.mark.parametrize(
     ("since", "reaches_back"),
-    [("2h", True), ("1 day", True), ("1h 30m", True), ("2020-01-01", True), ("0s", False), ("2999-01-01T10:00+02:00", False)],
+    [
+        ("2h", True),
+        ("1 day", True),
+        ("1h 30m", True),
+        ("2020-01-01", True),
+        ("0s", False),
+        ("2999-01-01T10:00+02:00", False),
+    ],
 )
 def test_since_has_one_form(lake, out, catalog, since, reaches_back):
     with lakelore.tracked_run("load"):
@@ -89,7 +96,18 @@ def test_runs_in_python(capsys):
 
 @pytest.mark.parametrize(
     "line",
-    ["generate", "publish", "check", "relations", "profile", "inspect", "history", "analyze", "runs", "export dbt -o x"],
+    [
+        "generate",
+        "publish",
+        "check",
+        "relations",
+        "profile",
+        "inspect",
+        "history",
+        "analyze",
+        "runs",
+        "export dbt -o x",
+    ],
 )
 def test_a_failure_is_json_too(tmp_path, monkeypatch, line):
     monkeypatch.chdir(tmp_path)

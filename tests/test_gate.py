@@ -118,7 +118,9 @@ def texts_in(node):
 
 def test_only_the_gate_tells_the_policies_apart():
     def is_about_policy(node):
-        return texts_in(node) & {"safe", "all", "none"} and any(word in ast.unparse(node) for word in ("values", "policy"))
+        return texts_in(node) & {"safe", "all", "none"} and any(
+            word in ast.unparse(node) for word in ("values", "policy")
+        )
 
     files = {file.name for file in SOURCE.rglob("*.py") if any(map(is_about_policy, comparisons(file)))}
     assert files == {"gate.py"}
@@ -153,7 +155,12 @@ def test_a_missing_file_does_not_give_away_its_partition(lake, out, caplog, valu
         lakelore.profile(lake / "t", values=values)
     with pytest.warns(UserWarning, match=r"email=\?"):
         from_all = opened.profile_all().failures["t"]
-    messages = {str(from_lake.value), str(from_profile.value), from_all, opened.find_relations().relations.unchecked["t"]}
+    messages = {
+        str(from_lake.value),
+        str(from_profile.value),
+        from_all,
+        opened.find_relations().relations.unchecked["t"],
+    }
     assert messages == {failure.error}
     assert "email=?" in failure.error
     assert "Traceback" in caplog.text

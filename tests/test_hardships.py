@@ -183,9 +183,9 @@ def test_a_store_that_falls_silent_is_not_waited_for_by_every_table(forty_tables
 
 def test_tables_past_the_limits_fail_alone(lake, out, monkeypatch):
     nested = pa.array([1])
-    for _ in range(columns.MOST_LEVELS):
+    for _ in range(columns.MAX_LEVELS):
         nested = pa.StructArray.from_arrays([nested], ["x"])
-    monkeypatch.setattr(columns, "MOST_COLUMNS", 100)
+    monkeypatch.setattr(columns, "MAX_COLUMNS", 100)
     tables = {"deep": {"x": nested}, "just": {"y": nested.field(0)}, "wide": {f"c{n}": [n] for n in range(101)}}
     for name, data in tables.items():
         (lake / name).mkdir()

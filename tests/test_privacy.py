@@ -118,14 +118,14 @@ def test_samples_hide_what_is_personal_within_a_cell(document, out):
 
 
 def test_literals_in_commits_are_masked(lake, catalog, out):
-    write(lake / "t", {"city": ["planted", "x"], "n": [424242, 1]})
-    DeltaTable(lake / "t").delete("city = 'planted' AND n = 424242")
+    write(lake / "t", {"city": ["planted", "x"], "n": [738519604, 1]})
+    DeltaTable(lake / "t").delete("city = 'planted' AND n = 738519604")
     spark = {
-        "predicate": json.dumps(["((city#12 IN (planted,O'planted planted)) AND (n#3L > 424242))"]),
+        "predicate": json.dumps(["((city#12 IN (planted,O'planted planted)) AND (n#3L > 738519604))"]),
         "matchedPredicates": json.dumps([{"predicate": '(s.city = "planted")', "actionType": "update"}]),
         "properties": json.dumps({"delta.constraints.c": "city <> 'planted'", "delta.appendOnly": "false"}),
         "mode": "Overwrite",
-        "unheardOf": 424242,
+        "unheardOf": 738519604,
     }
     commit(lake / "t", operation="MERGE", operationParameters=spark, userMetadata="for planted@example.com")
     merge, delete, _ = (entry["parameters"] for entry in catalog()["t"]["extension"]["deltaHistory"])
@@ -133,7 +133,7 @@ def test_literals_in_commits_are_masked(lake, catalog, out):
     assert json.loads(merge["matchedPredicates"]) == [{"predicate": "(s.city = ?)", "actionType": "update"}]
     assert (merge["mode"], delete["predicate"]) == ("Overwrite", "city = ? AND n = ?")
     assert "planted" not in all_text(out)
-    assert "424242" not in all_text(out)
+    assert "738519604" not in all_text(out)
     assert "'planted'" in catalog(values="all")["t"]["extension"]["deltaHistory"][1]["parameters"]["predicate"]
 
 

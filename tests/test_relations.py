@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lakelore
-from lakelore.relations.words import column_readings, entity_of, resemblance
+from lakelore.relations.words import entity_of, parse_column_names, word_similarity
 
 from support import known_keys
 from support.lakes import data_files, shared, write
@@ -337,7 +337,9 @@ NAMES = st.lists(
 
 @given(st.lists(NAMES, min_size=1, max_size=5, unique=True), NAMES)
 def test_any_names_can_be_compared(columns, table):
-    readings = [reading for both in column_readings(columns) for reading in both]
+    readings = [reading for both in parse_column_names(columns) for reading in both]
     for ours in readings:
-        assert resemblance(ours.stem, ours.stem) == bool(ours.text)
-        assert all(0 <= resemblance(ours.stem, name) <= 1 for name in (entity_of(table), *(r.stem for r in readings)))
+        assert word_similarity(ours.stem, ours.stem) == bool(ours.text)
+        assert all(
+            0 <= word_similarity(ours.stem, name) <= 1 for name in (entity_of(table), *(r.stem for r in readings))
+        )

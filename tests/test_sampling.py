@@ -26,7 +26,7 @@ def test_a_sample_is_spread_repeatable_and_labelled(lake, out):
 
 
 def test_a_table_of_many_files_is_not_read_whole(lake, monkeypatch):
-    monkeypatch.setattr("lakelore.sources.sampling._MOST_FILES", 4)
+    monkeypatch.setattr("lakelore.sources.sampling._MAX_FILES", 4)
     write(lake / "t", {"n": range(4000), "p": [n // 100 for n in range(4000)]}, partition_by=["p"])
     drawn = {item.value for item in lakelore.profile(lake / "t", sample_rows=40)["p"].top_values}
     for file in data_files(lake):

@@ -72,11 +72,18 @@ def test_python_reads_it_too(project):
 
 def test_what_is_given_wins(project):
     save("roots: lake\nexclude: [scratch]\nvalues: none\nmetadata_only: true\nhistory_limit: 5\nrelations: false\n")
-    assert run("generate", "--values", "safe", "--no-metadata-only", "--exclude", "shops", "--relations").returncode == 0
+    assert (
+        run("generate", "--values", "safe", "--no-metadata-only", "--exclude", "shops", "--relations").returncode == 0
+    )
     docs = read_docs(project / "datalake-docs")
     options = docs["orders"]["scan"]["options"]
     assert sorted(docs) == ["orders", "scratch"]
-    assert [options[name] for name in ("values", "metadataOnly", "relations", "historyLimit")] == ["safe", False, True, 5]
+    assert [options[name] for name in ("values", "metadataOnly", "relations", "historyLimit")] == [
+        "safe",
+        False,
+        True,
+        5,
+    ]
 
 
 def test_an_option_that_is_left_out_does_not_loosen_the_policy(project):
@@ -136,7 +143,10 @@ def test_the_file_as_people_type_it(project, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("outptu: site", r"at the top: outptu is not known\. Did you mean output\? Choose from: roots, output, .*tables"),
+        (
+            "outptu: site",
+            r"at the top: outptu is not known\. Did you mean output\? Choose from: roots, output, .*tables",
+        ),
         ("tables: {orders: {late: 2d}}", r"at tables, orders: late is not known\..* Choose from: ignore, late_after"),
         ("values: most", r"at values: most is not known\. Choose from: all, none, safe"),
         ("threads: 0\nfull: maybe", r"(?s)at full: write true or false.*at threads: it must be 1 or more"),
@@ -174,7 +184,9 @@ def test_an_error_does_not_repeat_a_secret(project):
 
 
 KEYS = st.sampled_from([*Settings.__struct_encode_fields__, "table", "columns", "late_after", "ignore", "x"])
-SCALARS = st.none() | st.booleans() | st.integers() | st.sampled_from(["", "a,b", "5%", "2d", "all"]) | st.text(max_size=3)
+SCALARS = (
+    st.none() | st.booleans() | st.integers() | st.sampled_from(["", "a,b", "5%", "2d", "all"]) | st.text(max_size=3)
+)
 
 
 @given(st.dictionaries(KEYS, st.recursive(SCALARS, lambda inner: st.lists(inner) | st.dictionaries(KEYS, inner))))

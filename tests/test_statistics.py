@@ -39,7 +39,7 @@ TINY_LIMITS = [
     (text, "_MANY_VALUES", 2),
     (digests, "_PENDING_ROWS", 6),
     (digests, "_BLOCK", 3),
-    (digests, "_GLANCE", 1),
+    (digests, "_PROBE_ROWS", 1),
     (sorting, "_HAS_NARROW_VECTORS", True),
     (sorting, "_FEW_VALUES", 0),
     (sorting, "_WORTH_AN_IMPORT", 0),

@@ -44,7 +44,7 @@ if TYPE_CHECKING:
         validate_config,
         validate_dependencies_for_standardization,
     )
-    from lakelore.tracking.faults import TrackingWarning
+    from lakelore.tracking.errors import TrackingWarning
     from lakelore.tracking.listing import runs
     from lakelore.tracking.operations import dataset_op_logger, log_dataset_op
     from lakelore.tracking.requests import LogDataRequest
@@ -75,7 +75,7 @@ _HOMES = {
     "ColumnStatsArgs": "lakelore.tracking.stated",
     "ValueMeta": "lakelore.tracking.stated",
     "LogDataRequest": "lakelore.tracking.requests",
-    "TrackingWarning": "lakelore.tracking.faults",
+    "TrackingWarning": "lakelore.tracking.errors",
     "dataset_op_logger": "lakelore.tracking.operations",
     "log_dataset_op": "lakelore.tracking.operations",
     "runs": "lakelore.tracking.listing",

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from lakelore.sources.catalogs.spark import unlogged
 from lakelore.standardize.errors import SqlError
-from lakelore.standardize.sql.types import spelled
+from lakelore.standardize.sql.types import type_name
 
 
 def plain(value):
@@ -44,7 +44,7 @@ def embedded_answer(engine, sql):
     kind = engine.schema(view).field("v").type
     rows = engine.fetch(view, 10_000)
     values = rows["v"].cast(kind) if not pa.types.is_null(kind) else rows["v"]
-    return spelled(kind).replace("`", ""), dict(zip(rows["id"].to_pylist(), plain(values.to_pylist()), strict=True))
+    return type_name(kind).replace("`", ""), dict(zip(rows["id"].to_pylist(), plain(values.to_pylist()), strict=True))
 
 
 def spark_answers(spark, sql):

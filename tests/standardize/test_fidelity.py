@@ -15,7 +15,7 @@ import pytest
 from lakelore.sources.catalogs.spark import quoted
 from lakelore.standardize.errors import SqlError, UnsupportedSqlError
 from lakelore.standardize.sail.registry import FUNCTIONS
-from lakelore.standardize.sql.types import spelled
+from lakelore.standardize.sql.types import type_name
 from standardize.answers import embedded_answer, query, same, spark_answer, spark_answers
 from standardize.odd_rows import odd_rows
 
@@ -44,7 +44,7 @@ def differences(spark, embedded, tmp_path, monkeypatch):
         folder = Path(mkdtemp(dir=tmp_path))
         pq.write_table(rows, folder / "rows.parquet")
         view = embedded.read_files(folder, "parquet", rows.schema)
-        schema = ", ".join(f"{quoted(field.name)} {spelled(field.type)}" for field in rows.schema)
+        schema = ", ".join(f"{quoted(field.name)} {type_name(field.type)}" for field in rows.schema)
         spark.createDataFrame(rows, schema).createOrReplaceTempView("odd")
 
         def compare(expression, ours, ids=None):

@@ -100,7 +100,7 @@ def on_spark(spark, lake, folder, bucket_options):
     with ExitStack() as patches:
         for patch in (
             (shuffling, "PART_ENTRIES", 8000),
-            (splits, "MOST_SPLIT_BYTES", 1),
+            (splits, "MAX_SPLIT_BYTES", 1),
             (spark_engine, "SMALL_TABLE_BYTES", 100_000),
         ):
             patches.enter_context(mock.patch.object(*patch))

@@ -18,7 +18,7 @@ from lakelore.model.keys import Links
 from lakelore.model.schema import Column
 from lakelore.model.statistics import ColumnProfile, TableProfile
 from lakelore.monitoring.findings import table_findings
-from lakelore.monitoring.trending import advanced, with_changes
+from lakelore.monitoring.trending import with_changes, with_new_point
 
 HOUR, DAY = 3600, 86400
 FAULTS = ("stopped", "tenth", "half", "double", "tenfold", "nulls")
@@ -135,7 +135,7 @@ def _document(loads, commits, shape):
 
 def _judged(trend, doc, time):
     now = datetime.fromtimestamp(time, UTC)
-    trend, changes = advanced(trend, doc, now)
+    trend, changes = with_new_point(trend, doc, now)
     trend = with_changes(trend, changes, now, "")
     return trend, {finding.kind for finding in table_findings(doc, trend, Links(), Thresholds(), now, now)}
 

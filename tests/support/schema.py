@@ -34,5 +34,9 @@ def settings_schema():
 
 
 if __name__ == "__main__":
-    for path, schema in {PATH: output_schema(), SETTINGS_PATH: settings_schema(), STANDARDIZE_PATH: model.json_schema()}.items():
+    for path, schema in {
+        PATH: output_schema(),
+        SETTINGS_PATH: settings_schema(),
+        STANDARDIZE_PATH: model.json_schema(),
+    }.items():
         path.write_text(json.dumps(schema, indent=2) + "\n", encoding="utf-8")

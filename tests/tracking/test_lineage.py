@@ -57,8 +57,8 @@ def test_lineage_joins_the_lake_to_what_lies_outside(pipeline):
 
 
 def test_past_its_bounds_the_oldest_are_left_out_and_counted(pipeline, monkeypatch):
-    monkeypatch.setattr(bounds, "MOST_JOBS", 1)
-    monkeypatch.setattr(bounds, "MOST_OUTSIDE_DATASETS", 1)
+    monkeypatch.setattr(bounds, "MAX_JOBS", 1)
+    monkeypatch.setattr(bounds, "MAX_OUTSIDE_DATASETS", 1)
     lineage = lineage_for(pipeline)
     (job,) = lineage.jobs
     assert (job.name, lineage.omitted_jobs, lineage.omitted_datasets, lineage.edges) == ("report", 1, 3, [])

@@ -18,7 +18,7 @@ from lakelore.config.settings_file import Config, load_settings
 from lakelore.engines.router import Router
 from lakelore.engines.spark.session import chosen_session
 from lakelore.errors import InputError
-from lakelore.facts.arguments import checked
+from lakelore.facts.arguments import checked_options
 from lakelore.lineage.reading import LineageReader
 from lakelore.model.documents import Catalog, CatalogEntry, Failure, ScanOptions, ValuesPolicy
 from lakelore.model.record import Json
@@ -30,7 +30,7 @@ from lakelore.privacy.gate import Gate
 from lakelore.relations.declarations import read_declarations
 from lakelore.relations.search import check_threshold
 from lakelore.render.terminal.catalog import catalog_report, catalog_summary
-from lakelore.render.terminal.text_report import Shown, TextReport
+from lakelore.render.terminal.text_report import Displayable, TextReport
 from lakelore.sources.naming import NamedTable, listed_names, named, selected
 from lakelore.sources.resolve import find_tables
 from lakelore.sources.table import SparkSession
@@ -39,7 +39,7 @@ from lakelore.storage.locator import Locator
 
 
 @dataclass(frozen=True)
-class CatalogResult(Shown):
+class CatalogResult(Displayable):
     """A written catalog. `scanned` and `unchanged` name the tables that were read, and those that were not."""
 
     catalog: Catalog
@@ -188,7 +188,7 @@ def publish(
 
 
 def _scan_options(settings: Settings) -> ScanOptions:
-    return checked(
+    return checked_options(
         ScanOptions(
             values=settings.values,
             timezone=settings.timezone,

@@ -19,7 +19,7 @@ from lakelore.engines.engine import Engine
 from lakelore.engines.router import Router
 from lakelore.engines.table_pool import TablePool
 from lakelore.errors import LakeloreError
-from lakelore.facts.document import brought_up_to_date, read_document
+from lakelore.facts.document import read_document, with_current_ages
 from lakelore.model.documents import Catalog, CatalogEntry, Failure, Scan, ScanOptions, TableDoc
 from lakelore.model.keys import Relations
 from lakelore.model.record import iso_time
@@ -115,10 +115,10 @@ class Generation:
         scan, pinned = Scan(table.read_fingerprint(), options, __version__), copy(table)
         if stored and (stored.scan, stored.uri, stored.fully_qualified_name) == (scan, table.uri, name):
             log.debug(f"{name} has not changed, so its document is reused")
-            return _Documented(brought_up_to_date(stored, datetime.now(UTC)), False, pinned)
+            return _Documented(with_current_ages(stored, datetime.now(UTC)), False, pinned)
         doc, known = pool.run(partial(_scan_table, named.name, name, scan), table, not options.metadata_only)
         self._known.absorb(known, self.engine)
-        return _Documented(brought_up_to_date(doc, datetime.now(UTC)), True, pinned)
+        return _Documented(with_current_ages(doc, datetime.now(UTC)), True, pinned)
 
     def _keep(self, attempt: Attempt[_Documented]) -> None:
         name, gate = attempt.table.qualified_name, self._gate_for(attempt.table)

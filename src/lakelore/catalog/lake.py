@@ -6,7 +6,7 @@ from copy import copy
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 
 from msgspec.structs import replace
 
@@ -16,7 +16,7 @@ from lakelore.engines.engine import Engine
 from lakelore.engines.router import Router
 from lakelore.engines.table_pool import TablePool
 from lakelore.errors import LakeloreError
-from lakelore.facts.arguments import checked
+from lakelore.facts.arguments import checked_options
 from lakelore.facts.profiling import measure_table
 from lakelore.facts.table_profile import ProfileResult, profile_opened
 from lakelore.lazy import lazy
@@ -34,7 +34,7 @@ from lakelore.relations.reconciling import Detected, by_column, reconcile
 from lakelore.relations.search import check_threshold, find_relations
 from lakelore.render.exports.diagrams import dbml, mermaid
 from lakelore.render.terminal.relations import relations_report
-from lakelore.render.terminal.text_report import Shown, TextReport
+from lakelore.render.terminal.text_report import Displayable, TextReport
 from lakelore.sources.columns import columns_of
 from lakelore.sources.discovery import Found
 from lakelore.sources.naming import NamedTable, look_up, named, selected
@@ -65,7 +65,7 @@ class Profiles(dict[str, ProfileResult]):
 
 
 @dataclass(frozen=True, repr=False)
-class RelationsResult(Shown):
+class RelationsResult(Displayable):
     relations: Relations
     columns: Mapping[str, Sequence[Column]]
 
@@ -99,7 +99,7 @@ class Lake:
         storage_options: Mapping[str, object] | None = None,
     ) -> None:
         self.root, self.default_sample_rows = root, default_sample_rows
-        self._options = checked(ScanOptions(values, timezone, sample_rows=default_sample_rows))
+        self._options = checked_options(ScanOptions(values, timezone, sample_rows=default_sample_rows))
         self._storage_options = storage_options
         self._engine = partial(Router, threads, memory, spark)
         self._engine()  # Checks the arguments.
@@ -174,7 +174,7 @@ class Lake:
         return by_column(relations.foreign_keys, full_scan)
 
     @staticmethod
-    def reconcile_declared_foreign_keys(detected: Detected, declared: Iterable[Any]) -> dict[str, Any]:
+    def reconcile_declared_foreign_keys(detected: Detected, declared: Iterable[object]) -> Json:
         """`{"foreign_keys", "overridden"}`. Each `(child_table, child_col, parent_table)` wins over a finding."""
         return reconcile(detected, declared)
 
@@ -199,7 +199,7 @@ class Lake:
 
     def _options_with(self, sample_rows: SampleRows) -> ScanOptions:
         rows = self.default_sample_rows if sample_rows == "default" else sample_rows
-        return checked(replace(self._options, sample_rows=rows))
+        return checked_options(replace(self._options, sample_rows=rows))
 
 
 class LakehouseProfiler(Lake):

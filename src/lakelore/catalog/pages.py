@@ -34,7 +34,7 @@ class Pages:
         self._write(scripts.assets())
 
     def write_early_page(self, entry: CatalogEntry, doc: TableDoc) -> None:
-        """Knows nothing of other tables, or of earlier runs."""
+        """Writes a table's early page, which knows nothing of other tables or of earlier runs."""
         if self._is_first_run:
             name = entry.fully_qualified_name
             self._early[name] = deadline_of(doc)
@@ -55,7 +55,7 @@ class Pages:
         trends: Mapping[str, TableTrend],
         lineage: Lineage | None,
     ) -> None:
-        """Pages come before the lists that link to them."""
+        """Writes pages before the lists that link to them."""
         deadlines = {
             doc.fully_qualified_name: deadline_of(doc, trends.get(doc.fully_qualified_name)) for doc in docs.values()
         }
@@ -73,7 +73,7 @@ class Pages:
         self._folder.write(LLMS, llms)
 
     def _is_final(self, site: Site, doc: TableDoc) -> bool:
-        """Whether the table's early page says all that there is to say."""
+        """Returns whether the table's early page needs no change."""
         name = doc.fully_qualified_name
         is_unchecked = site.relations and name in site.relations.unchecked
         has_more = is_unchecked or name in site.datasets or site.trend_of(name) or site.links[name] != _own_links(doc)

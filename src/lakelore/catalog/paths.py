@@ -12,7 +12,7 @@ _LONGEST_FILE_NAME = 200
 
 
 def doc_paths(tables: Sequence[NamedTable]) -> dict[str, str]:
-    """By qualified name."""
+    """Returns the path of each table's document, by qualified name."""
     stems = ["/".join(map(_file_name, table.qualified_name.split("."))) for table in tables]
     # Many disks ignore letter case, and how an accent is encoded.
     distinct = numbered(stems, key=lambda stem: unicodedata.normalize("NFC", stem).casefold())

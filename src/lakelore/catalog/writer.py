@@ -28,7 +28,7 @@ _TABLE_SUFFIXES = (".json", ".md", ".html")
 
 
 def files_for(doc_paths: Iterable[str], with_relations: bool = False) -> list[str]:
-    """Every file of a catalog with these tables."""
+    """Returns every file of a catalog with these tables."""
     stems = [path.removesuffix(".json") for path in doc_paths]
     relations = (RELATIONS, KEY_MEASUREMENTS) if with_relations else ()
     return [*_SHARED_FILES, *relations, *(stem + suffix for stem in stems for suffix in _TABLE_SUFFIXES)]
@@ -56,7 +56,7 @@ def entry_for(doc: TableDoc, doc_path: str) -> CatalogEntry:
 class CatalogWriter(CatalogReader):
     @cached_property
     def _pages(self) -> "Pages":
-        from lakelore.catalog.pages import Pages  # Once the first scan is under way.
+        from lakelore.catalog.pages import Pages  # Imported late, so as not to hold up the first scan.
 
         return Pages(self.folder)
 
@@ -68,12 +68,12 @@ class CatalogWriter(CatalogReader):
         self.folder.write(RELATIONS, to_json(relations))
 
     def write_first_page(self, entry: CatalogEntry, doc: TableDoc) -> None:
-        """While the other tables are still being read, and only its own key is known."""
+        """Writes a table's page while the other tables are still being read, and only its own key is known."""
         self._pages.write_early_page(entry, doc)
 
     def rebuild(self) -> Catalog:
         """Writes every page again from the stored JSON."""
-        self.require_catalog()  # Before the lock makes a folder.
+        self.require_catalog()  # Validate first: locking creates a folder.
         with self.folder.locked():
             catalog, docs = self.read_whole()
             relations, lineage = self.read_relations(), self.read_lineage()
@@ -92,7 +92,7 @@ class CatalogWriter(CatalogReader):
         trends: Mapping[str, TableTrend] | None = None,
         lineage: Lineage | None = None,
     ) -> None:
-        """All that links tables to each other, and the lineage's own JSON."""
+        """Writes the pages that link tables to each other, and lineage.json."""
         if lineage:
             self.folder.claim([LINEAGE])
             self.folder.write(LINEAGE, to_json(lineage))
@@ -105,5 +105,5 @@ class CatalogWriter(CatalogReader):
         self.folder.write(CATALOG, to_json(catalog))
 
     def write_index(self, catalog: Catalog) -> None:
-        """Of the tables so far."""
+        """Writes the overview of the tables that have been read so far."""
         self._pages.write_early_overview(catalog)

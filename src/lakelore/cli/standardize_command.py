@@ -110,14 +110,14 @@ def _run(
     from lakelore.render.wording.figures import printable
     from lakelore.standardize.api import standardize
     from lakelore.standardize.config.file import read_config
-    from lakelore.standardize.run import Request
+    from lakelore.standardize.run import RunRequest
     from lakelore.storage.locator import Locator
 
     if not target and not dry_run:
         raise click.UsageError("Give --target, or --dry-run.")
     locator, preview = Locator(storage_options), verbose or dry_run
     file = read_config(config, locator, config_type)
-    request = Request(file, source, target, staging, dry_run, preview, values, store)
+    request = RunRequest(file, source, target, staging, dry_run, preview, values, store)
     with _stoppable(), chosen_session(engine, None, None) as spark:
         result = standardize(request, spark, locator)
     report(result, as_json, text=None if preview else printable(result.summary()))

@@ -11,7 +11,7 @@ from lakelore.errors import InputError
 Plain: TypeAlias = "dict[str, Plain] | list[Plain] | str | bool | None"
 
 LARGEST_FILE = 4 << 20
-MOST_VALUES = 200_000
+MAX_VALUES = 200_000
 DEEPEST = 20
 PLAIN_SPACE = "A colon needs a plain space after it, not a no-break space or none."
 
@@ -62,7 +62,7 @@ def _load_json(content: bytes) -> Plain:
 
 
 def _load_yaml(content: bytes) -> Plain:
-    """From the node tree, because YAML's own typing would turn NO into false and 010 into 8."""
+    """Reads the node tree, because YAML's own typing would turn NO into false and 010 into 8."""
     import yaml
 
     values = count()
@@ -70,8 +70,8 @@ def _load_yaml(content: bytes) -> Plain:
     def plain(node: yaml.Node, depth: int) -> Plain:
         if depth > DEEPEST:
             raise RecursionError
-        if next(values) > MOST_VALUES:
-            raise InputError(f"With its aliases expanded, it has more than {MOST_VALUES:,} values.")
+        if next(values) > MAX_VALUES:
+            raise InputError(f"With its aliases expanded, it has more than {MAX_VALUES:,} values.")
         if not node.tag.startswith("tag:yaml.org,2002:"):
             raise InputError(f"Line {node.start_mark.line + 1} has the YAML tag {node.tag}. Put the value in quotes.")
         if isinstance(node, yaml.ScalarNode):

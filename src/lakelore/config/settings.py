@@ -23,11 +23,11 @@ from lakelore.config.section import (
     parsed_by,
 )
 from lakelore.errors import InputError
+from lakelore.model.checks import TABLE_FINDINGS
 from lakelore.model.documents import DEFAULT_POLICY, ValuesPolicy
 
 DEFAULT_OUTPUT = "./datalake-docs"
 DEFAULT_OVERLAP_THRESHOLD = 0.9
-TABLE_FINDINGS = ("late", "schema", "volume", "nulls", "key", "table")
 
 KEY_SECTIONS = ("primary_keys", "foreign_keys", "reject")
 THRESHOLD_SECTIONS = ("defaults", "tables", "ignore_jobs")
@@ -46,7 +46,9 @@ def _finding_kind(text: str) -> str:
     raise InputError(not_known(text, kinds))
 
 
-FindingKinds = Annotated[list[Annotated[str, parsed_by(_finding_kind, "string", enum=[*TABLE_FINDINGS, "all"])]], AT_COMMAS]
+FindingKinds = Annotated[
+    list[Annotated[str, parsed_by(_finding_kind, "string", enum=[*TABLE_FINDINGS, "all"])]], AT_COMMAS
+]
 # An option of an object store may be written as a number or a boolean, and is handed on as text.
 OptionValue = Annotated[str, Meta(extra_json_schema={WRITTEN_AS: ["string", "number", "boolean"]})]
 

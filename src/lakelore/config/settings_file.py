@@ -19,7 +19,7 @@ Config = PathOrUri | Literal[False] | None
 
 _USUAL_NAMES = ("lakelore.yaml", "lakelore.yml")
 _PARTS = {"keys": KEY_SECTIONS, "thresholds": THRESHOLD_SECTIONS}
-_MOST_PROBLEMS = 20
+_MAX_PROBLEMS = 20
 
 
 def load_settings(config: Config, **given: object) -> Settings:
@@ -90,7 +90,7 @@ def _read(file: Location, may_be_empty: bool) -> Settings:
         raise InputError(f"The settings cannot be read: {error}") from None
     except InputError as error:
         raise InputError(scrub(f"In {file.uri}: {error}")) from None
-    if problems := loaded.problems[:_MOST_PROBLEMS]:
+    if problems := loaded.problems[:_MAX_PROBLEMS]:
         raise InputError(scrub("\n".join(f"In {file.uri}, {problem.in_words()}" for problem in problems)))
     return loaded.record
 

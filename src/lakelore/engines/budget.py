@@ -9,22 +9,22 @@ from pathlib import Path
 from lakelore.errors import InputError
 from lakelore.lazy import lazy
 
-LEAST_BYTES = 256_000_000
-# Python and the libraries, before any row is read.
+MIN_BYTES = 256_000_000
+# What Python and the libraries take before any row is read.
 PROCESS_BYTES = 200_000_000
 # The pages and batches that one thread is decoding.
 SCAN_BYTES = 50_000_000
-LEAST_COUNTER_BYTES = 32_000_000
+MIN_COUNTER_BYTES = 32_000_000
 
 _DEFAULT_SHARE = 0.6
-_MOST_SPARE_BYTES = 64 << 20
+_MAX_SPARE_BYTES = 64 << 20
 _TRIM_SHARE = 0.6
 _TRIM_SECONDS = 0.03
 _TRIM_BYTES = 16_000_000
 _SIZE = re.compile(r"(\d+(?:\.\d*)?|\.\d+) *(?:([kmgt])(i?))?b?", re.IGNORECASE)
 _CONTROL_GROUPS = Path("/sys/fs/cgroup")
 _OWN_GROUPS = Path("/proc/self/cgroup")
-# For versions 2 and 1: the folder, the files of the limit and of the use, and the statistic for idle file cache.
+# For cgroups v2 and v1: the folder, the files of the limit and of the use, and the statistic for idle file cache.
 _GROUP_FILES = (
     ("", "memory.max", "memory.current", "inactive_file"),
     ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
@@ -32,7 +32,7 @@ _GROUP_FILES = (
 
 
 class MemoryBudget:
-    """Shared by all tables of a run, so that large tables together hold no more than one would."""
+    """All tables of a run share one budget, so that large tables together hold no more than one would."""
 
     def __init__(self, threads: int | None = None, memory: str | int | None = None) -> None:
         if threads is not None and (isinstance(threads, bool) or not isinstance(threads, int) or threads < 1):
@@ -47,23 +47,23 @@ class MemoryBudget:
 
     @property
     def threads(self) -> int:
-        """Fewer than there are cores, where memory would not go round."""
-        return max(1, min(self.cores, (self.bytes - self._reserved) // (SCAN_BYTES + 2 * LEAST_COUNTER_BYTES)))
+        """How many threads count. They are fewer than the cores where memory is short."""
+        return max(1, min(self.cores, (self.bytes - self._reserved) // (SCAN_BYTES + 2 * MIN_COUNTER_BYTES)))
 
     @property
     def counter_bytes(self) -> int:
-        """What the counters of one thread may hold."""
-        return max((self.bytes - self._reserved) // self.threads - SCAN_BYTES, LEAST_COUNTER_BYTES)
+        """How many bytes the counters of one thread may hold."""
+        return max((self.bytes - self._reserved) // self.threads - SCAN_BYTES, MIN_COUNTER_BYTES)
 
     @property
     def spare_bytes(self) -> int:
-        """What a run may hold of finished counts, to spare itself a second scan."""
-        return min(_MOST_SPARE_BYTES, self.counter_bytes // 8)
+        """How many bytes of finished counts a run may keep, to save a second scan."""
+        return min(_MAX_SPARE_BYTES, self.counter_bytes // 8)
 
     def reserve_processes(self, wanted: int) -> int:
         """Sets memory aside for up to so many helper processes, and returns for how many. One alone would not pay."""
-        each = PROCESS_BYTES + LEAST_COUNTER_BYTES
-        if wanted < 2 or (count := min(wanted, self.cores, (self.bytes - LEAST_BYTES) // each)) < 2:
+        each = PROCESS_BYTES + MIN_COUNTER_BYTES
+        if wanted < 2 or (count := min(wanted, self.cores, (self.bytes - MIN_BYTES) // each)) < 2:
             return 0
         self._reserved += count * each
         return count
@@ -78,7 +78,7 @@ def parse_memory(size: str | int) -> int:
         raise InputError(f"memory must be a size such as 512MB, 2GB or 1.5GiB, not {size!r}.")
     number, prefix, binary = found.groups()
     total = int(float(number) * (1024 if binary else 1000) ** (" kmgt".index((prefix or " ").lower())))
-    if total < LEAST_BYTES:
+    if total < MIN_BYTES:
         unit = "" if prefix else " A number without a unit counts bytes."
         raise InputError(f"memory must be at least 256MB, most of which the libraries take, not {size}.{unit}")
     return total
@@ -87,7 +87,7 @@ def parse_memory(size: str | int) -> int:
 def default_memory() -> int:
     import psutil  # type: ignore[import-untyped]
 
-    return max(LEAST_BYTES, int(_DEFAULT_SHARE * min([psutil.virtual_memory().available, *_left_in_containers()])))
+    return max(MIN_BYTES, int(_DEFAULT_SHARE * min([psutil.virtual_memory().available, *_left_in_containers()])))
 
 
 class AllocatorTrimmer:
@@ -106,7 +106,7 @@ class AllocatorTrimmer:
         if process.memory_info().rss > self._due:
             import pyarrow as pa
 
-            for pool in (pa.default_memory_pool(), pa.system_memory_pool()):  # The second is NumPy's too.
+            for pool in (pa.default_memory_pool(), pa.system_memory_pool()):  # NumPy uses the second too.
                 pool.release_unused()
             self._due = max(self._first_due, process.memory_info().rss + _TRIM_BYTES)
 

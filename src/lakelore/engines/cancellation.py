@@ -26,7 +26,7 @@ class Cancellation:
 
     @contextmanager
     def threads(self, count: int, name: str) -> Iterator[ThreadPoolExecutor]:
-        """A pool that cancels the run if its block fails, so that leaving it need not wait for long."""
+        """Opens a pool that cancels the run if its block fails, so that leaving it need not wait for long."""
         with ThreadPoolExecutor(count, thread_name_prefix=f"lakelore-{name}") as pool:
             try:
                 yield pool

@@ -19,7 +19,7 @@ class Leaf(NamedTuple):
 
 
 def leaves_of(field: pa.Field, parents: FieldPath = ()) -> Iterator[Leaf]:
-    """A struct is one too: it has nulls of its own."""
+    """Yields the path and type of a column and of its fields. A struct counts too, since it has nulls of its own."""
     path = (*parents, field.name)
     yield Leaf(path, field.type)
     if pa.types.is_struct(field.type) and TYPE_NAME not in (field.metadata or {}):
@@ -51,7 +51,7 @@ def _is_full(rows: int, size: int) -> bool:
 
 
 def complete_rows(columns: Sequence[pa.ChunkedArray]) -> pa.Table:
-    """Those without a null."""
+    """Returns the rows that have no null in any of the columns."""
     rows = pa.Table.from_arrays(list(columns), list(map(str, range(len(columns)))))
     return without_views(rows).drop_null() if any(column.null_count for column in columns) else rows
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _SMALL_FOR_HELPERS = 4 << 20
 _TABLES_PER_HELPER = 30
-_MOST_HELPERS = 8
+_MAX_HELPERS = 8
 _REMOTE_TABLES_AT_ONCE = 16
 _SPARK_TABLES_AT_ONCE = 256
 
@@ -68,7 +68,7 @@ class Router:
         if self._session is not None:
             yield TablePool(self, _SPARK_TABLES_AT_ONCE, here, self._spark(self._session).executors())
             return
-        count = self._budget.reserve_processes(min(local // _TABLES_PER_HELPER, _MOST_HELPERS))
+        count = self._budget.reserve_processes(min(local // _TABLES_PER_HELPER, _MAX_HELPERS))
         log.debug(f"Tables read at a time: {here}. Helper processes: {count}")
         with closing(HelperProcesses(count)) as helpers:
             self.cancellation.on_cancel(helpers.close)

@@ -15,7 +15,7 @@ from lakelore.monitoring.lateness import deadline_of
 from lakelore.output.catalog_files import CatalogReader
 from lakelore.output.folder import OutputFolder, is_inside
 from lakelore.render.exports.dbt import SourceTable, identifier, sources_yml, staging_sql
-from lakelore.render.terminal.text_report import Block, Shown, TextReport
+from lakelore.render.terminal.text_report import Block, Displayable, TextReport
 from lakelore.sources.naming import numbered
 from lakelore.storage.location import PathOrUri
 from lakelore.storage.locator import Locator
@@ -32,7 +32,7 @@ class _State(Record, frozen=True):
     """Digests of what lakelore wrote to each file. A file has two while it is being replaced."""
 
 
-class DbtExport(Record, Shown, frozen=True):
+class DbtExport(Record, Displayable, frozen=True):
     output: str
     written: list[str]
     kept: list[str]

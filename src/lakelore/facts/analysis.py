@@ -9,7 +9,7 @@ from lakelore.engines.analysis_measures import Cadence, KeyGrain, Order
 from lakelore.engines.engine import Engine
 from lakelore.engines.router import Router
 from lakelore.errors import InputError, LakeloreError, SpillError
-from lakelore.facts.arguments import checked, whole_number, zone_for
+from lakelore.facts.arguments import check_whole_number, checked_options, zone_for
 from lakelore.facts.opening import TableArgument, opened_table
 from lakelore.model.documents import ScanOptions, ValuesPolicy
 from lakelore.model.fact import Fact
@@ -17,7 +17,7 @@ from lakelore.model.reports import ColumnAnalysis, ComparisonAnalysis, KeyAnalys
 from lakelore.model.schema import Column
 from lakelore.privacy import log
 from lakelore.render.terminal.facts import analysis_report
-from lakelore.render.terminal.text_report import Shown, TextReport
+from lakelore.render.terminal.text_report import Displayable, TextReport
 from lakelore.sources.columns import columns_of, pick_column
 from lakelore.sources.table import Snapshot, SparkSession, Table
 from lakelore.stats.grain import comparison_analysis, key_analysis, timestamp_analysis
@@ -25,7 +25,7 @@ from lakelore.stats.grain import comparison_analysis, key_analysis, timestamp_an
 KeyArgument = str | tuple[str, ...]
 _Analyses = tuple[list[KeyAnalysis], list[TimestampAnalysis], ComparisonAnalysis | None]
 
-_MOST_DAYS = 36_600
+_MAX_DAYS = 36_600
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class _Request:
     zone: str
 
 
-class AnalyzeResult(ColumnAnalysis, Shown, frozen=True):
+class AnalyzeResult(ColumnAnalysis, Displayable, frozen=True):
     def text_report(self) -> TextReport:
         return analysis_report(self, show_days=False)
 
@@ -61,7 +61,7 @@ def analyze(
     storage_options: Mapping[str, object] | None = None,
 ) -> AnalyzeResult:
     """Reports on the columns that you name. A tuple in `key` is one composite key; a list holds several keys."""
-    options = checked(ScanOptions(values, timezone or "UTC"))
+    options = checked_options(ScanOptions(values, timezone or "UTC"))
     key_names, time_names = _check_arguments(key, timestamp, compare, days)
     with (
         Router(threads, memory, spark) as engine,
@@ -134,9 +134,9 @@ def _check_arguments(
     """Returns the column names of each key, and those of the time columns."""
     if key is None and timestamp is None and compare is None:
         raise InputError("Name the columns to analyze: give a key, a timestamp or two columns to compare.")
-    whole_number("days", days, 1)
-    if days > _MOST_DAYS:
-        raise InputError(f"days must be at most {_MOST_DAYS}.")
+    check_whole_number("days", days, 1)
+    if days > _MAX_DAYS:
+        raise InputError(f"days must be at most {_MAX_DAYS}.")
     keys: list[Sequence[str]] = []
     if key is not None:
         listed = key if isinstance(key, list) else [key]

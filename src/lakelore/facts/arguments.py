@@ -11,19 +11,19 @@ from lakelore.model.documents import ScanOptions, ValuesPolicy
 from lakelore.sources.table import SessionTable, Table
 
 
-def whole_number(name: str, number: object, least: int, optional: bool = False) -> None:
+def check_whole_number(name: str, number: object, least: int, optional: bool = False) -> None:
     if optional and number is None:
         return
     if isinstance(number, bool) or not isinstance(number, int) or number < least:
         raise InputError(f"{name} must be a whole number, {least} or more, not {number!r}.")
 
 
-def checked(options: ScanOptions) -> ScanOptions:
+def checked_options(options: ScanOptions) -> ScanOptions:
     if options.values not in get_args(ValuesPolicy):
         raise InputError(f"values must be safe, all or none, not {options.values!r}.")
-    whole_number("sample_data_count", options.sample_data_count, 0)
-    whole_number("history_limit", options.history_limit, 0)
-    whole_number("sample_rows", options.sample_rows, 1, optional=True)
+    check_whole_number("sample_data_count", options.sample_data_count, 0)
+    check_whole_number("history_limit", options.history_limit, 0)
+    check_whole_number("sample_rows", options.sample_rows, 1, optional=True)
     if options.metadata_only and (options.sample_data_count or options.sample_rows):
         raise InputError(
             "Sample rows come from data files, and a metadata-only run reads none. Ask for one of the two."

@@ -6,19 +6,19 @@ from datetime import datetime
 from msgspec.structs import asdict
 
 from lakelore.errors import LakeloreError
-from lakelore.facts.arguments import time_zone, whole_number, zone_for
+from lakelore.facts.arguments import check_whole_number, time_zone, zone_for
 from lakelore.facts.opening import TableArgument, opened_table
 from lakelore.model.fact import Fact
 from lakelore.model.reports import HistoryAnalysis, TableRef
 from lakelore.privacy import log
 from lakelore.render.terminal.facts import history_report
-from lakelore.render.terminal.text_report import Shown, TextReport
+from lakelore.render.terminal.text_report import Displayable, TextReport
 from lakelore.sources.formats import format_named
 from lakelore.sources.table import SparkSession, Table
 from lakelore.stats.activity import activity
 
 
-class HistoryResult(HistoryAnalysis, Shown, frozen=True):
+class HistoryResult(HistoryAnalysis, Displayable, frozen=True):
     def text_report(self) -> TextReport:
         return history_report(self)
 
@@ -32,7 +32,7 @@ def history(
     storage_options: Mapping[str, object] | None = None,
 ) -> HistoryResult:
     """Reports commits by day, hour and operation, and the rows that they wrote. `limit` reads only the newest."""
-    whole_number("limit", limit, 1, optional=True)
+    check_whole_number("limit", limit, 1, optional=True)
     if timezone:
         timezone = time_zone(timezone)
     with opened_table(table, "safe", storage_options, spark) as (name, opened, gate):

@@ -58,7 +58,7 @@ def read_document(
     return gate.admit(doc)
 
 
-def brought_up_to_date(doc: TableDoc, now: datetime) -> TableDoc:
+def with_current_ages(doc: TableDoc, now: datetime) -> TableDoc:
     """Recomputes what depends on the current time: ages, and the day and month in progress."""
     profiles = [as_of(profile, now, doc.scan.options.timezone) for profile in doc.table_profile.column_profile]
     fresh = freshness(doc.commits, now)

@@ -68,7 +68,7 @@ def _if_files_are_listed(snapshot: Snapshot, measure: Callable[[], Fact[T]]) -> 
 def _partitions(table: Table, columns: Sequence[Column], gate: Gate) -> Fact[tuple[Partition, ...]]:
     groups: dict[tuple[tuple[str, Label], ...], list[DataFile]] = defaultdict(list)
     for file in table.read_snapshot().files:
-        values = (*((key, value.as_py()) for key, value in file.partition.items()), *file.placed_by.items())
+        values = (*((key, value.as_py()) for key, value in file.partition.items()), *file.derived_partition.items())
         if values:
             groups[tuple((key, _label(value)) for key, value in values)].append(file)
     stated = {key: [file.live_rows for file in files] for key, files in groups.items()}

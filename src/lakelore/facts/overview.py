@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from lakelore.errors import LakeloreError
 from lakelore.facts import layout
-from lakelore.facts.arguments import checked, zone_for
+from lakelore.facts.arguments import checked_options, zone_for
 from lakelore.facts.commit_history import read_activity
 from lakelore.facts.opening import TableArgument, opened_table
 from lakelore.model.documents import ScanOptions, ValuesPolicy
@@ -19,7 +19,7 @@ from lakelore.model.schema import Column
 from lakelore.privacy import log
 from lakelore.privacy.gate import Gate
 from lakelore.render.terminal.facts import overview_report
-from lakelore.render.terminal.text_report import Shown, TextReport
+from lakelore.render.terminal.text_report import Displayable, TextReport
 from lakelore.sources.columns import columns_of
 from lakelore.sources.formats import NOT_FOR_VIEWS, format_named
 from lakelore.sources.table import Snapshot, SparkSession, Table, count_rows
@@ -31,7 +31,7 @@ _COSTLY_TO_COUNT = ("VIEW", "MATERIALIZED_VIEW", "FOREIGN")
 _UNCATALOGUED = "The table was not named through a catalog"
 
 
-class InspectResult(Overview, Shown, frozen=True):
+class InspectResult(Overview, Displayable, frozen=True):
     def text_report(self) -> TextReport:
         return overview_report(self)
 
@@ -46,7 +46,7 @@ def inspect(
     storage_options: Mapping[str, object] | None = None,
 ) -> InspectResult:
     """Reports size, rows, schema, settings, history and physical state. An unavailable fact says why."""
-    options = checked(ScanOptions(values, timezone or "UTC"))
+    options = checked_options(ScanOptions(values, timezone or "UTC"))
     with opened_table(table, values, storage_options, spark) as (name, opened, gate):
         zone = zone_for(opened, options.timezone if timezone else None)
         history, last_write = read_activity(opened, name, None, zone)

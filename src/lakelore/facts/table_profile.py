@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from lakelore.engines.engine import Engine
 from lakelore.engines.measures import Correlation
 from lakelore.engines.router import Router
-from lakelore.facts.arguments import checked
+from lakelore.facts.arguments import checked_options
 from lakelore.facts.opening import TableArgument, opened_table
 from lakelore.facts.profiling import measure_table
 from lakelore.model.documents import ScanOptions, ValuesPolicy
@@ -16,7 +16,7 @@ from lakelore.model.profiles import Profile
 from lakelore.model.schema import Column
 from lakelore.privacy.gate import Gate
 from lakelore.render.terminal.profile import profile_report
-from lakelore.render.terminal.text_report import Shown, TextReport
+from lakelore.render.terminal.text_report import Displayable, TextReport
 from lakelore.sources.columns import columns_of, pick_column
 from lakelore.sources.sampling import sampled
 from lakelore.sources.table import SparkSession, Table
@@ -24,7 +24,7 @@ from lakelore.stats.periods import as_of
 from lakelore.stats.values import is_numeric
 
 
-class ProfileResult(Profile, Shown, frozen=True):
+class ProfileResult(Profile, Displayable, frozen=True):
     """`result["amount"]` is one column's statistics."""
 
     def text_report(self) -> TextReport:
@@ -49,7 +49,7 @@ def profile(
 
     `table` is a path, a URI, `catalog.schema.table`, or a pandas, Polars, Arrow or Spark dataframe.
     """
-    options = checked(ScanOptions(values, timezone, sample_rows=sample_rows))
+    options = checked_options(ScanOptions(values, timezone, sample_rows=sample_rows))
     with (
         Router(threads, memory, spark) as engine,
         opened_table(table, options.values, storage_options, spark, version) as (name, opened, _),

@@ -13,7 +13,7 @@ from lakelore.model.tracking import Contents, Dataset, Edge, Job, Lineage, Opera
 from lakelore.privacy.gate import Gate
 from lakelore.tracking.reading import Events, operation_of, runs_of
 
-MOST_JOBS, MOST_OUTSIDE_DATASETS, MOST_EDGES = 500, 1000, 10_000
+MAX_JOBS, MAX_OUTSIDE_DATASETS, MAX_EDGES = 500, 1000, 10_000
 _RUNS_OF_JOB, _OPERATIONS_OF_RUN, _OPERATIONS_OF_DATASET = 20, 20, 20
 _PAIRS_AT_ONCE = 1 << 20
 
@@ -43,10 +43,10 @@ def lineage_of(events: Events, table_of: Callable[[str], LakeTable | None], valu
     operations = events.operations.with_columns(pl.col("dataset").replace(names))
     all_jobs = events.runs["job"].unique(maintain_order=True)
     all_datasets = operations["dataset"].reverse().unique(maintain_order=True).to_list()
-    runs = events.runs.filter(pl.col("job").is_in(all_jobs.head(MOST_JOBS).to_list()))
+    runs = events.runs.filter(pl.col("job").is_in(all_jobs.head(MAX_JOBS).to_list()))
     operations = operations.join(runs, "run_id", "semi", maintain_order="left")
     used = operations["dataset"].reverse().unique(maintain_order=True).to_list()
-    kept = {*tables.keys() & used, *[name for name in used if name not in tables][:MOST_OUTSIDE_DATASETS]}
+    kept = {*tables.keys() & used, *[name for name in used if name not in tables][:MAX_OUTSIDE_DATASETS]}
     operations = operations.filter(pl.col("dataset").is_in(list(kept)))
 
     succeeded = operations.filter(status="success")
@@ -109,11 +109,11 @@ def lineage_of(events: Events, table_of: Callable[[str], LakeTable | None], valu
         datasets=datasets,
         edges=[
             Edge(source, target, job, iso_time(at))
-            for source, target, job, at in sorted(edges.head(MOST_EDGES).iter_rows())
+            for source, target, job, at in sorted(edges.head(MAX_EDGES).iter_rows())
         ],
         omitted_jobs=len(all_jobs) - len(jobs),
         omitted_datasets=len(all_datasets) - len(datasets),
-        omitted_edges=max(0, len(edges) - MOST_EDGES),
+        omitted_edges=max(0, len(edges) - MAX_EDGES),
     )
     return gate.admit(lineage)
 

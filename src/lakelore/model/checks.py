@@ -1,10 +1,12 @@
 """The thresholds that `check` applies, and its findings."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from lakelore.model.record import Record
 
-FindingKind = Literal["late", "schema", "volume", "nulls", "key", "table", "run", "catalog"]
+TableFindingKind = Literal["late", "schema", "volume", "nulls", "key", "table"]
+FindingKind = Literal[TableFindingKind, "run", "catalog"]
+TABLE_FINDINGS: tuple[str, ...] = get_args(TableFindingKind)
 # What was judged: a table's rows, the rows that one write inserted or deleted, the rows gained since the previous run,
 # or the share of nulls in all rows or in the new ones.
 Figure = Literal["rows", "inserted", "deleted", "gained", "nulls", "new_nulls"]

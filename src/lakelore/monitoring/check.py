@@ -20,7 +20,7 @@ from lakelore.output.catalog_files import CatalogReader, read_trends
 from lakelore.output.folder import OutputFolder
 from lakelore.privacy.gate import Gate
 from lakelore.render.terminal.check import check_report
-from lakelore.render.terminal.text_report import Shown, TextReport
+from lakelore.render.terminal.text_report import Displayable, TextReport
 from lakelore.render.wording.figures import duration, moment
 from lakelore.storage.location import PathOrUri
 from lakelore.storage.locator import Locator
@@ -30,7 +30,7 @@ from lakelore.tracking.store import find_store
 _OLD_CATALOG = timedelta(days=1)
 
 
-class CheckResult(CheckReport, Shown, frozen=True):
+class CheckResult(CheckReport, Displayable, frozen=True):
     def text_report(self) -> TextReport:
         return check_report(self)
 

@@ -14,8 +14,8 @@ from lakelore.stats.freshness import BURST_GAP_SECONDS, MIN_INTERVAL_GAPS, RECEN
 
 _HOUR = 3600
 _DAY = 24 * _HOUR
-_MOST_WRITES = 1000
-_MOST_LOADS = 200
+_MAX_WRITES = 1000
+_MAX_LOADS = 200
 _LONGEST_LOAD = _HOUR / 2
 _SHORTEST_HISTORY = 2 * _HOUR
 _LONGEST_WAIT = 3650 * _DAY
@@ -38,13 +38,13 @@ def deadline_of(doc: TableDoc, trend: TableTrend | None = None) -> Deadline:
 
 def deadline_after(writes: Sequence[float], timezone: str = "UTC", earlier: Sequence[float] = ()) -> Deadline:
     """Times are seconds since 1970. The `earlier` writes are used only to learn the usual hours and days."""
-    writes = sorted(writes)[-_MOST_WRITES:]
+    writes = sorted(writes)[-_MAX_WRITES:]
     loads = _loads(writes)
     if len(loads) <= MIN_INTERVAL_GAPS or writes[-1] - writes[0] < _SHORTEST_HISTORY:
         if len(writes) <= RECENT_GAPS:
             return Deadline(None, "too few writes show its rhythm")
         loads = writes
-    loads = loads[-_MOST_LOADS:]
+    loads = loads[-_MAX_LOADS:]
     typical = _gaps(loads)[(len(loads) - 1) // 2]
     local = [on_wall_clock(moment, timezone) for moment in loads]
     last = on_wall_clock(writes[-1], timezone)

@@ -9,7 +9,7 @@ from lakelore.model.checks import Figure, Unusual
 from lakelore.model.commits import Commit
 from lakelore.model.trends import Point
 from lakelore.monitoring.lateness import on_wall_clock
-from lakelore.monitoring.usual_range import FEWEST_FIGURES, Leeway, broken_range
+from lakelore.monitoring.usual_range import FEWEST_FIGURES, Tolerance, violated_range
 from lakelore.monitoring.volume import only_adds
 
 # On the scale of `_arcsine`, 0.1 is a move from 0% to 1% or from 10% to 17%, and 0.3 is one from 0% to 9% or from 10%
@@ -54,7 +54,7 @@ def _if_unusual(figure: Figure, series: Sequence[tuple[Point, int, int]], timezo
         return None
     times = [on_wall_clock(point.changed_millis / 1000, timezone) for point, _, _ in series]
     gross = max(_GROSS, chance)
-    if not (broken := broken_range(times, angles, Leeway(max(_LEAST, chance), gross, gross, _CAUTION))):
+    if not (broken := violated_range(times, angles, Tolerance(max(_LEAST, chance), gross, gross, _CAUTION))):
         return None
     low, high = (math.sin(min(max(bound, 0), math.pi / 2)) ** 2 for bound in broken)
     return Unusual(figure, nulls / rows, low, high)

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import asdict, replace
 
-from lakelore.config.settings import TABLE_FINDINGS, THRESHOLD_SECTIONS, TableSettings
+from lakelore.config.settings import THRESHOLD_SECTIONS, TableSettings
 from lakelore.config.settings_file import mistakes_at, read_part
 from lakelore.errors import InputError
-from lakelore.model.checks import Thresholds
+from lakelore.model.checks import TABLE_FINDINGS, Thresholds
 from lakelore.model.documents import TableDoc
-from lakelore.sources.naming import look_up, matches, pick_name
+from lakelore.sources.column_names import pick_name
+from lakelore.sources.naming import look_up, matches
 from lakelore.storage.location import PathOrUri
 from lakelore.storage.locator import Locator
 

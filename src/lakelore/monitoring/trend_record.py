@@ -12,7 +12,7 @@ from lakelore.model.keys import Relations
 from lakelore.model.record import iso_time
 from lakelore.model.trends import TableTrend, Trends
 from lakelore.monitoring.key_changes import KeyChanges
-from lakelore.monitoring.trending import advanced, with_changes
+from lakelore.monitoring.trending import with_changes, with_new_point
 from lakelore.output.catalog_files import TRENDS, read_trends
 from lakelore.output.folder import OutputFolder
 from lakelore.privacy.gate import Gate
@@ -65,7 +65,7 @@ class TrendRecord:
         keys = KeyChanges(by_name, relations) if relations else None
         for name, doc in by_name.items():
             earlier = self._tables.get(name)
-            trend, changes = advanced(earlier, doc, self._now)
+            trend, changes = with_new_point(earlier, doc, self._now)
             if keys:
                 states, broken = keys.of(doc, trend.keys)
                 trend, changes = replace(trend, keys=states), changes + broken

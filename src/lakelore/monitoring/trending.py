@@ -25,13 +25,13 @@ from lakelore.privacy.gate import Gate
 
 T = TypeVar("T")
 
-MOST_POINTS = 200
-MOST_COLUMN_POINTS = 30
-MOST_CHANGES = 100
-MOST_CHANGE_SETS = 10
+MAX_POINTS = 200
+MAX_COLUMN_POINTS = 30
+MAX_CHANGES = 100
+MAX_CHANGE_SETS = 10
 
-_MOST_HOURS = 4 * 7 * 24
-_MOST_SHARES = 5
+_MAX_HOURS = 4 * 7 * 24
+_MAX_SHARES = 5
 _LONGEST_VALUE = 60
 _FEWEST_VALUES = 20
 _NULL_MOVE = 0.01
@@ -46,7 +46,7 @@ def basis_of(doc: TableDoc) -> Basis:
     return "exact" if profile.sampled_rows is None else "sampled"
 
 
-def advanced(trend: TableTrend | None, doc: TableDoc, now: datetime) -> tuple[TableTrend, list[Change]]:
+def with_new_point(trend: TableTrend | None, doc: TableDoc, now: datetime) -> tuple[TableTrend, list[Change]]:
     """Returns the trend with the document as its last point, and the changes since the point before."""
     gate = Gate(doc.scan.options.values)
     basis, with_values = basis_of(doc), gate.shows_values
@@ -72,7 +72,7 @@ def advanced(trend: TableTrend | None, doc: TableDoc, now: datetime) -> tuple[Ta
     if not trend:
         first = TableTrend(doc.scan.snapshot, (point,), columns, has_values=with_values, hours=hours)
         return gate.trend(first, personal), []
-    points = (*trend.points[kept], point)[-MOST_POINTS:]
+    points = (*trend.points[kept], point)[-MAX_POINTS:]
     newer = replace(
         trend, snapshot=doc.scan.snapshot, points=points, columns=columns, has_values=with_values, hours=hours
     )
@@ -84,9 +84,9 @@ def with_changes(trend: TableTrend, changes: Sequence[Change], now: datetime, si
     if not changes:
         return trend
     ordered = sorted(changes, key=lambda change: _SEVERITY_ORDER.index(change.kind))
-    sets = [ChangeSet(iso_time(now), since, tuple(ordered[:MOST_CHANGES]), max(0, len(ordered) - MOST_CHANGES))]
-    budget = MOST_CHANGES
-    for older in trend.changes_where(lambda change: change.kind != "rows")[: MOST_CHANGE_SETS - 1]:
+    sets = [ChangeSet(iso_time(now), since, tuple(ordered[:MAX_CHANGES]), max(0, len(ordered) - MAX_CHANGES))]
+    budget = MAX_CHANGES
+    for older in trend.changes_where(lambda change: change.kind != "rows")[: MAX_CHANGE_SETS - 1]:
         if (budget := budget - len(older.changes)) < 0:
             break
         sets.append(older)
@@ -114,7 +114,7 @@ def _hours(doc: TableDoc, point: Point, trend: TableTrend | None) -> str:
     if trend:
         written += [int(seconds * 1000) for seconds in trend.hours_written()]
     ages = {point.written_millis // HOUR_MILLIS - millis // HOUR_MILLIS for millis in written}
-    return f"{sum(1 << age for age in ages if 0 <= age < _MOST_HOURS):x}"
+    return f"{sum(1 << age for age in ages if 0 <= age < _MAX_HOURS):x}"
 
 
 def _type_of(column: Column) -> str:
@@ -137,7 +137,7 @@ def _column(
 
 
 def _extended(series: tuple[T | None, ...], figure: T | None) -> tuple[T | None, ...]:
-    return (*series, figure)[-MOST_COLUMN_POINTS:] if series or figure is not None else ()
+    return (*series, figure)[-MAX_COLUMN_POINTS:] if series or figure is not None else ()
 
 
 def _shares(profile: ColumnProfile) -> dict[str, float] | None:
@@ -146,7 +146,7 @@ def _shares(profile: ColumnProfile) -> dict[str, float] | None:
     if values < _FEWEST_VALUES:
         return None
     least = Gate("safe").least_rows(values)
-    common = [top for top in (profile.top_values or ())[:_MOST_SHARES] if top.count >= least]
+    common = [top for top in (profile.top_values or ())[:_MAX_SHARES] if top.count >= least]
     texts = ((top.value if isinstance(top.value, str) else str(top.value).lower(), top.count) for top in common)
     shares = {text: float(f"{rows / values:.6g}") for text, rows in texts}
     return shares if all(len(text) <= _LONGEST_VALUE for text in shares) else None
@@ -198,7 +198,7 @@ def _column_changes(old: TableTrend, new: TableTrend, doc: TableDoc) -> Iterator
 
 def _share_change(name: str, before: dict[str, float], after: dict[str, float], values: int) -> Iterator[Change]:
     """Judges the value that moved most. A value that was not listed may have had nearly the lowest listed share."""
-    unlisted = min(before.values()) if len(before) == _MOST_SHARES else 0.0
+    unlisted = min(before.values()) if len(before) == _MAX_SHARES else 0.0
     was = {text: before.get(text, min(unlisted, share)) for text, share in after.items()}
     text = max(after, key=lambda text: abs(after[text] - was[text]))
     if _has_moved(was[text], after[text], values, _SHARE_MOVE):

@@ -10,13 +10,13 @@ FEWEST_FIGURES = 6
 
 _DAY = 86400
 _WEEK = 7 * _DAY
-_MOST_ERRORS = 40
+_MAX_ERRORS = 40
 _FEWEST_ERRORS = 5
 _SCHEDULED_SECONDS = 600
 
 
 @dataclass(frozen=True)
-class Leeway:
+class Tolerance:
     """How far a figure may move, in the unit of its series."""
 
     least: float
@@ -28,18 +28,20 @@ class Leeway:
     caution: float = 1
 
 
-def broken_range(times: Sequence[float], figures: Sequence[float], leeway: Leeway) -> tuple[float, float] | None:
+def violated_range(
+    times: Sequence[float], figures: Sequence[float], tolerance: Tolerance
+) -> tuple[float, float] | None:
     """Returns the usual range if the last figure is outside it, else None. Times ascend, in local seconds."""
     *earlier, figure = figures
-    if not earlier or all(abs(figure - other) <= leeway.least for other in earlier[-_MOST_ERRORS:]):
+    if not earlier or all(abs(figure - other) <= tolerance.least for other in earlier[-_MAX_ERRORS:]):
         return None
     series = _Series(times, figures)
-    ranges = [found for peers in series.seasons() if (found := series.range_by(peers, leeway))]
+    ranges = [found for peers in series.seasons() if (found := series.range_by(peers, tolerance))]
     is_scheduled, span = series.step >= _SCHEDULED_SECONDS, times[-1] - times[0]
     is_new_day = is_scheduled and span < _WEEK and not series.similar_days(len(earlier))
     is_new_day &= len(set(map(_is_weekend, times))) > 1
     if len(earlier) < FEWEST_FIGURES or is_new_day or (is_scheduled and span < _DAY) or not ranges:
-        margin = leeway.weekend if is_new_day else leeway.gross
+        margin = tolerance.weekend if is_new_day else tolerance.gross
         low, high = min(earlier) - margin, max(earlier) + margin
         return None if low <= figure <= high else (low, high)
     low, high = min(ranges, key=lambda found: found[1] - found[0])
@@ -95,7 +97,7 @@ class _Series:
             other for other in self.same_time_earlier(at, _DAY, 21) if _is_weekend(self._times[other]) == is_weekend
         ][:9]
 
-    def range_by(self, peers_of: Peers, leeway: Leeway) -> tuple[float, float] | None:
+    def range_by(self, peers_of: Peers, tolerance: Tolerance) -> tuple[float, float] | None:
         """Returns a range as wide as the errors of these peers in forecasting the earlier figures.
 
         The worst few errors are ignored, because those figures were anomalies themselves.
@@ -105,12 +107,12 @@ class _Series:
         def forecast(at: int) -> float | None:
             return median(figures[peer] for peer in peers) if (peers := peers_of(at)) else None
 
-        forecasts = ((at, forecast(at)) for at in range(max(0, last - _MOST_ERRORS), last))
+        forecasts = ((at, forecast(at)) for at in range(max(0, last - _MAX_ERRORS), last))
         errors = [figures[at] - predicted for at, predicted in forecasts if predicted is not None]
         if (expected := forecast(last)) is None or len(errors) < _FEWEST_ERRORS:
             return None
         drift = median(errors)
         spread = sorted(abs(error - drift) for error in errors)[-1 - len(errors) // 9]
-        margin = max(leeway.least, leeway.caution * (2.2 + 12 / len(errors)) * spread)
+        margin = max(tolerance.least, tolerance.caution * (2.2 + 12 / len(errors)) * spread)
         # Growth may slow down or end.
         return expected + drift - max(margin, min(drift, 2 * margin)), expected + drift + margin

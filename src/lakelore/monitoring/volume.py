@@ -10,12 +10,12 @@ from lakelore.model.commits import Commit, RowKind
 from lakelore.model.trends import Point
 from lakelore.monitoring.lateness import on_wall_clock
 from lakelore.monitoring.trending import millis_of
-from lakelore.monitoring.usual_range import FEWEST_FIGURES, Leeway, broken_range
+from lakelore.monitoring.usual_range import FEWEST_FIGURES, Tolerance, violated_range
 
-_LOAD = Leeway(least=math.log(1.5), gross=math.log(5), weekend=math.log(10))
-_WHOLE = Leeway(least=math.log(1.2), gross=math.log(2), weekend=math.log(10))
+_LOAD = Tolerance(least=math.log(1.5), gross=math.log(5), weekend=math.log(10))
+_WHOLE = Tolerance(least=math.log(1.2), gross=math.log(2), weekend=math.log(10))
 _HANDFUL = 5
-_MOST_WRITES_JUDGED = 6
+_MAX_WRITES_JUDGED = 6
 _NOTABLE_SHARE = 0.1
 _RECENT_MILLIS = 7 * 86_400_000
 
@@ -35,7 +35,7 @@ def unusual_volume(points: Sequence[Point], commits: Sequence[Commit], timezone:
     else:
         new = sum(millis > last.seen_millis - _RECENT_MILLIS for millis, _ in writes[-1:])
     rows, rows_before = last.rows or 0, (before or last).rows or 0
-    if 0 < new <= _MOST_WRITES_JUDGED and len(writes) - new >= 2:
+    if 0 < new <= _MAX_WRITES_JUDGED and len(writes) - new >= 2:
         found, judged_all = _by_writes(writes, new, rows, rows_before, timezone)
         has_sizes = any(commit.rows and None not in commit.rows.values() for _, commit in writes[-new:])
         if found or judged_all or (has_sizes and abs(rows - rows_before) < _NOTABLE_SHARE * rows_before):
@@ -116,10 +116,10 @@ def _by_points(points: Sequence[Point], timezone: str) -> Unusual | None:
     return by_run if by_run and (gain < by_run.low) == (gain < by_time.low) else None
 
 
-def _if_unusual(figure: Figure, series: Series, leeway: Leeway) -> Unusual | None:
+def _if_unusual(figure: Figure, series: Series, tolerance: Tolerance) -> Unusual | None:
     # `asinh` compares large counts by ratio, as a logarithm does, but keeps a difference of a few rows small.
     scaled = [math.asinh(rows / _HANDFUL) for _, rows in series]
-    if not (broken := broken_range([time for time, _ in series], scaled, leeway)):
+    if not (broken := violated_range([time for time, _ in series], scaled, tolerance)):
         return None
     low, high = (math.sinh(min(bound, 50)) * _HANDFUL for bound in broken)
     return Unusual(figure, round(series[-1][1]), max(low, min(0, *(rows for _, rows in series[:-1]))), high)

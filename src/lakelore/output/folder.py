@@ -138,4 +138,5 @@ class OutputFolder:
 
 def is_inside(path: str) -> bool:
     """Returns whether a stored path stays within the output folder."""
-    return not os.path.isabs(path) and all(part not in ("", ".", "..") for part in path.replace("\\", "/").split("/"))
+    has_drive = bool(os.path.splitdrive(path)[0])
+    return not has_drive and all(part not in ("", ".", "..") for part in path.replace("\\", "/").split("/"))

@@ -24,7 +24,7 @@ _SQL_WORDS = frozenset(
     interval date timestamp string int bigint double decimal""".split()  # noqa: SIM905
 )
 _ALIASES = ("source", "target", "src", "tgt", "dst", "old", "new", "updates")
-# Spark writes text literals without quotes, so what stays is listed and all else is masked.
+# Spark writes text literals without quotes, so this lists what may stay, and the rest is masked.
 _TOKEN = re.compile(
     r"""(?P<literal>'(?:[^'\\]|\\.|'')*')
       | (?P<quote>["`])(?P<quoted>.*?)(?P=quote)

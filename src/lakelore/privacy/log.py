@@ -15,7 +15,7 @@ from lakelore.storage.secrets import scrub
 
 LOGGER = logging.getLogger("lakelore")
 
-_MOST_CAUSES = 10
+_MAX_CAUSES = 10
 
 
 def is_enabled() -> bool:
@@ -37,7 +37,7 @@ def failure(error: BaseException) -> None:
     if not is_enabled():
         return
     parts, cause, is_quotable = list[str](), error, True
-    while len(parts) < _MOST_CAUSES:
+    while len(parts) < _MAX_CAUSES:
         frames = scrub("".join(format_tb(cause.__traceback__)))
         parts.append(f"Traceback (most recent call last):\n{frames}{_summary(cause, is_quotable)}")
         # Where a cause was suppressed, its message may hold a service's whole reply.

@@ -32,7 +32,7 @@ def reason_in_values(counts: ValueCounts) -> str | None:
 
 
 def _kind_of_text(text: TextCounts) -> ValueKind | None:
-    """Engines draw different samples, so one settles only the clear cases. Any other is counted in full."""
+    """Engines draw different samples, so a sample settles only clear cases. The others are counted in full."""
     values, rows = text.sample
     for kind, found in holders(values):
         doubt = 5 * math.sqrt(kind.share * (1 - kind.share) / len(values))

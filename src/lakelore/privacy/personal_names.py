@@ -20,7 +20,7 @@ _PERSONAL = _set(
     ccnumber ccnum cvv cvc salary password passwd pwd passphrase passcode secret token apikey accesskey secretkey
     privatekey credential credentials cookie authorization"""
 )
-# Found even at the end of a longer word, as in "customeremail".
+# These are found even at the end of a longer word, as in "customeremail".
 _RUN_TOGETHER = ("email", "emailaddress", "password", "firstname", "lastname", "phonenumber", "ipaddress", "birthdate")
 _PEOPLE = _set(
     """customer client user employee person people patient member contact staff student subscriber applicant
@@ -39,7 +39,7 @@ _DENIALS = _set("false no non not none")
 
 @lru_cache(maxsize=4096)
 def words_of(name: str) -> tuple[str, ...]:
-    """Lower-case words, however they were joined. Digits only separate."""
+    """Returns a name's words in lower case, however they were joined. Digits only separate words."""
     name = re.sub(r"(?i)ipv[46]", "_ipv_", name)
     return tuple(word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name))
 
@@ -78,7 +78,7 @@ def _is_personal_name(name: str, data_type: str, about_people: bool) -> bool:
     if not words or data_type == "BOOLEAN":
         return False
     if words[-1] == "name":
-        # "customer_name" anywhere; "name", "display_name" or "c_name" in a table of customers.
+        # "customer_name" is personal anywhere. "name", "display_name" and "c_name" are so in a table of people.
         bare = len(words) == 1 or len(words[-2]) <= 2 or words[-2] in ("display", "legal", "preferred")
         if (about_people and bare) or (len(words) > 1 and words[-2] in _PEOPLE):
             return True

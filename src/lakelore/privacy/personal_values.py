@@ -137,14 +137,14 @@ _HINT_BYTES = sorted({byte for kind in KINDS for hint in kind.hints for byte in 
 
 
 def holders(values: Sequence[bytes], kinds: Container[ValueKind] = KINDS) -> Iterator[tuple[ValueKind, list[int]]]:
-    """Each kind that some of these values hold, with the positions of those."""
+    """Yields each kind that these values hold, with the positions of the values that hold it."""
     for kind, hinted in _suspects(values):
         if kind in kinds and (found := [at for at in hinted if kind.is_in(values[at].decode(errors="replace"))]):
             yield kind, found
 
 
 def kind_in(*values: bytes) -> ValueKind | None:
-    """The kind of personal value that any of these holds."""
+    """Returns the first kind of personal value that any of these holds."""
     return next((kind for kind, _ in holders(values)), None)
 
 
@@ -155,7 +155,7 @@ def mask_personal(text: str) -> str:
 
 
 def _suspects(values: Sequence[bytes]) -> Iterator[tuple[ValueKind, list[int]]]:
-    """Each kind, with the positions of the values that have one of its hints."""
+    """Yields each kind, with the positions of the values that have one of its hints."""
     shape = b"\n".join(values).translate(_SHAPES)
     ends: list[int] = []
     for kind, hints in _hints_within(bytes(filter(shape.__contains__, _HINT_BYTES))):
@@ -172,6 +172,6 @@ def _suspects(values: Sequence[bytes]) -> Iterator[tuple[ValueKind, list[int]]]:
 
 @lru_cache(maxsize=1024)
 def _hints_within(alphabet: bytes) -> list[tuple[ValueKind, list[bytes]]]:
-    """The hints that can be spelt with these bytes: few, for most columns."""
+    """Returns the hints that can be spelt with these bytes. For most columns they are few."""
     possible = [(kind, [hint for hint in kind.hints if not hint.translate(None, alphabet)]) for kind in KINDS]
     return [(kind, hints) for kind, hints in possible if hints]

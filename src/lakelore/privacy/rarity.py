@@ -3,15 +3,15 @@
 from lakelore.model.statistics import TOP_VALUES, ColumnProfile
 from lakelore.stats.integers import ceil_div
 
-_LEAST_ROWS = 5
-_LEAST_PERCENT = 1
+_MIN_ROWS = 5
+_MIN_PERCENT = 1
 
-NOTICE = f"Values that fewer than {_LEAST_ROWS} rows or {_LEAST_PERCENT}% of the rows hold are not shown."
+NOTICE = f"Values that fewer than {_MIN_ROWS} rows or {_MIN_PERCENT}% of the rows hold are not shown."
 
 
 def least_count(values: int) -> int:
     """Returns how many of so many non-null rows must hold a text for it to be common."""
-    return max(_LEAST_ROWS, ceil_div(values * _LEAST_PERCENT, 100))
+    return max(_MIN_ROWS, ceil_div(values * _MIN_PERCENT, 100))
 
 
 def has_left_out_values(profile: ColumnProfile) -> bool:

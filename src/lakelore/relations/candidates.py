@@ -15,7 +15,7 @@ from lakelore.relations.words import (
     SEQUENCES,
     ParsedName,
     mentions,
-    resemblance,
+    word_similarity,
 )
 
 # A name similarity this high needs only enough overlap. A weaker match also needs values that look like references.
@@ -23,9 +23,9 @@ STRONG_MATCH = 0.69
 
 _ALL_ARE_NEIGHBOURS = 200
 _NEIGHBOURS = 48
-_MOST_NAMED = 6
-_MOST_UNNAMED = 12
-_MOST_SHARING_A_KEY = 8
+_MAX_NAMED = 6
+_MAX_UNNAMED = 12
+_MAX_SHARING_A_KEY = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +78,7 @@ class ParentIndex:
             for key in keys
             if self._may_fit(child, field, key) and (match := self._match(child, field, key))
         ]
-        return sorted(found, key=_rank)[:_MOST_NAMED]
+        return sorted(found, key=_rank)[:_MAX_NAMED]
 
     def unnamed(self, child: ProfiledTable, field: KeyColumn) -> list[Candidate]:
         """Returns the primary keys that could be matched by values alone.
@@ -98,7 +98,7 @@ class ParentIndex:
             return []
         if not is_own_key and parsed.text == "".join(child.entity):
             return []  # The column is another name for the row itself.
-        if is_own_key and self._tables_per_key_shape[_shape(field)] > _MOST_SHARING_A_KEY and field.kind == "text":
+        if is_own_key and self._tables_per_key_shape[_shape(field)] > _MAX_SHARING_A_KEY and field.kind == "text":
             return []
         is_referring = bool(parsed.marker) or not PREPOSITIONS.isdisjoint(parsed.stem[-1:])
         keys = [
@@ -114,7 +114,7 @@ class ParentIndex:
             and self._may_fit(child, field, key)
         ]
         keys.sort(key=lambda key: (distance(child, key.table), key.field.distinct))
-        return [Candidate(_pair(child, field, key), 0, "") for key in keys[:_MOST_UNNAMED]]
+        return [Candidate(_pair(child, field, key), 0, "") for key in keys[:_MAX_UNNAMED]]
 
     def composite(self, child: ProfiledTable) -> list[Candidate]:
         """Returns a candidate for each parent whose composite key is named like some of the child's columns."""
@@ -141,7 +141,7 @@ class ParentIndex:
                         "Their names match its key",
                     )
                 )
-        return sorted(found, key=_rank)[: 2 * _MOST_NAMED]
+        return sorted(found, key=_rank)[: 2 * _MAX_NAMED]
 
     def _neighbours(
         self, child: ProfiledTable, among: list[ProfiledTable], names: list[str] | None = None
@@ -194,11 +194,11 @@ class ParentIndex:
             return None  # Neither unique column is its table's key, so neither is the parent.
         if child.key == (field.name,) and parent is not child:
             # A table's own key can refer only to a table that its name matches better.
-            own = max(resemblance(parsed.stem, child.entity) for parsed in field.parsed_names)
+            own = max(word_similarity(parsed.stem, child.entity) for parsed in field.parsed_names)
             has_owner = (
-                key.is_own and max(resemblance(parsed.stem, parent.entity) for parsed in field.parsed_names) > own
+                key.is_own and max(word_similarity(parsed.stem, parent.entity) for parsed in field.parsed_names) > own
             )
-            is_few = own < 0.6 and self._tables_per_key_name[field.parsed_name] <= _MOST_SHARING_A_KEY
+            is_few = own < 0.6 and self._tables_per_key_name[field.parsed_name] <= _MAX_SHARING_A_KEY
             if not has_owner and not (
                 is_few and field.parsed_name == key.field.parsed_name and _could_be_child(child, parent)
             ):
@@ -217,7 +217,7 @@ def _keys_of(table: ProfiledTable) -> Iterator[ParentKey]:
     has_surrogate = first and table.key == (first.name,) and (not first.parsed_name.stem or first.kind == "integer")
     for field in table.fields.values():
         is_primary = table.key == (field.name,)
-        is_own = any(not name.stem or resemblance(name.stem, table.entity) >= 0.6 for name in field.parsed_names)
+        is_own = any(not name.stem or word_similarity(name.stem, table.entity) >= 0.6 for name in field.parsed_names)
         is_own = is_own or (field.kind == "date" and not {"calendar", "date", "day"}.isdisjoint(table.entity))
         # A table with a surrogate `id` often has a natural key too, and other tables refer to that.
         is_natural = has_surrogate and (field.kind == "text" or field.position == 1) and field.rows == table.rows
@@ -227,8 +227,8 @@ def _keys_of(table: ProfiledTable) -> Iterator[ParentKey]:
 
 def _name_similarity(parsed: ParsedName, kind: KeyKind, child: ProfiledTable, key: ParentKey) -> tuple[float, str]:
     parent, theirs = key.table, key.field.parsed_name
-    by_table = resemblance(parsed.stem, parent.entity)
-    by_key = max(resemblance(parsed.stem, other.stem) for other in key.field.parsed_names)
+    by_table = word_similarity(parsed.stem, parent.entity)
+    by_key = max(word_similarity(parsed.stem, other.stem) for other in key.field.parsed_names)
     # `status_id` in `orders` means `order_status` more surely than any other table that ends so.
     if parsed.stem and "".join((*child.entity, *parsed.stem)) == "".join(parent.entity):
         by_table = 0.95
@@ -286,7 +286,7 @@ def _counterpart(fields: list[KeyColumn], parent: ProfiledTable, name: str) -> t
         return None
     matches = [
         (
-            resemblance(ours.stem, theirs.stem or parent.entity) - (0 if ours.marker == theirs.marker else 0.05),
+            word_similarity(ours.stem, theirs.stem or parent.entity) - (0 if ours.marker == theirs.marker else 0.05),
             field.name,
         )
         for field in fields

@@ -7,7 +7,8 @@ from lakelore.config.settings import KEY_SECTIONS
 from lakelore.config.settings_file import mistakes_at, read_part
 from lakelore.errors import InputError, LakeloreError
 from lakelore.model.keys import DeclaredForeignKey
-from lakelore.sources.naming import NamedTable, look_up, pick_name
+from lakelore.sources.column_names import pick_name
+from lakelore.sources.naming import NamedTable, look_up
 from lakelore.storage.location import PathOrUri
 from lakelore.storage.locator import Locator
 

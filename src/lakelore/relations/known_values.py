@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from lakelore.engines.engine import Engine
 from lakelore.model.schema import FieldPath
-from lakelore.relations.words import column_readings
+from lakelore.relations.words import parse_column_names
 
 if TYPE_CHECKING:
     from lakelore.stats.number_counts import NumberCounts
@@ -38,7 +38,7 @@ class KnownValues:
 
         values = counts.values
         if isinstance(values, NumberCounts) and len(path) == 1 and pa.types.is_signed_integer(counts.type):
-            ((parsed, *_),) = column_readings(path)
+            ((parsed, *_),) = parse_column_names(path)
             if parsed.marker:
                 self._keep((table, path[0]), NumberCounts(values.values, values.counts), limit)
 

@@ -8,12 +8,12 @@ from lakelore.engines.engine import Engine
 from lakelore.model.keys import PrimaryKey
 from lakelore.relations.profiled_table import KeyColumn, ProfiledTable
 from lakelore.relations.uniqueness import UniquenessTester
-from lakelore.relations.words import SEQUENCES, resemblance
+from lakelore.relations.words import SEQUENCES, word_similarity
 
-_MOST_COLUMNS = 4
-_MOST_PARTS = 10
-_MOST_PRECHECKS = 60
-_MOST_SCANS = 3
+_MAX_COLUMNS = 4
+_MAX_PARTS = 10
+_MAX_PRECHECKS = 60
+_MAX_SCANS = 3
 _LONGEST_NATURAL_KEY = 64
 _OWN_KEY_REASON = "It is unique, and named as the table's own key."
 
@@ -23,8 +23,8 @@ def find_primary_key(profiled: ProfiledTable, engine: Engine) -> PrimaryKey | No
     if not profiled.rows or profiled.profile.unavailable:
         return None
     fields = [field for field in profiled.fields.values() if field.rows == profiled.rows and _may_be_part(field)]
-    parts = sorted(fields, key=_part_cost)[:_MOST_PARTS]
-    tester = UniquenessTester(profiled.table, [field.name for field in parts], _MOST_PRECHECKS, _MOST_SCANS, engine)
+    parts = sorted(fields, key=_part_cost)[:_MAX_PARTS]
+    tester = UniquenessTester(profiled.table, [field.name for field in parts], _MAX_PRECHECKS, _MAX_SCANS, engine)
     for key, reason in _candidates(profiled, fields, sorted(parts, key=lambda field: field.position)):
         names = tuple(field.name for field in key)
         is_known = any(field.is_unique for field in key) and not profiled.is_sampled
@@ -84,7 +84,7 @@ def _is_plainly_own(table: ProfiledTable, field: KeyColumn) -> bool:
 
 def _names_entity(stem: tuple[str, ...], entity: tuple[str, ...]) -> bool:
     """Returns whether the stem names the table itself, in full or abbreviated, and not a role like `manager_staff`."""
-    similarity = resemblance(stem, entity)
+    similarity = word_similarity(stem, entity)
     return (
         similarity == 1
         or (len(stem) <= len(entity) and 0.6 <= similarity < 0.8)
@@ -143,5 +143,5 @@ def _composites(table: ProfiledTable, parts: list[KeyColumn]) -> list[tuple[KeyC
             and (is_start or any(f.parsed_name.marker for f in key))
         )
 
-    keys = (key for size in range(2, _MOST_COLUMNS + 1) for key in combinations(parts, size) if is_plausible(key))
+    keys = (key for size in range(2, _MAX_COLUMNS + 1) for key in combinations(parts, size) if is_plausible(key))
     return sorted(keys, key=lambda key: 4 * len(key) + 0.3 * spare_digits(key) + sum(map(_part_cost, key)))

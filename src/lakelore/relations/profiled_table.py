@@ -14,8 +14,8 @@ from lakelore.relations.words import (
     PEOPLE,
     ParsedName,
     Words,
-    column_readings,
     entity_of,
+    parse_column_names,
     shared_affixes,
 )
 from lakelore.sources.table import Table
@@ -75,7 +75,7 @@ class ProfiledTable:
     def __post_init__(self) -> None:
         self.entity = entity_of(self.own_name)
         stats = {profile.path: profile for profile in self.profile.column_profile}
-        parsed_names = column_readings([column.name for column in self.columns])
+        parsed_names = parse_column_names([column.name for column in self.columns])
         self.fields = {
             column.name: KeyColumn(column.name, position, kind, parsed_names[position], stats[column.name,])
             for position, column in enumerate(self.columns)

@@ -81,7 +81,7 @@ class ParsedName:
         return "".join(self.stem)
 
 
-def column_readings(names: Sequence[str]) -> list[tuple[ParsedName, ...]]:
+def parse_column_names(names: Sequence[str]) -> list[tuple[ParsedName, ...]]:
     """Parses each column's name without the prefix that the table's columns share (`o_custkey`), then as it is."""
     split = [tokens(name) for name in names]
     firsts = Counter(words[0] for words in split if len(words) > 1).most_common(1)
@@ -127,7 +127,7 @@ def shared_affixes(table_names: Sequence[str]) -> frozenset[str]:
 
 
 @lru_cache(maxsize=1 << 16)
-def resemblance(stem: Words, name: Words) -> float:
+def word_similarity(stem: Words, name: Words) -> float:
     """Scores how surely a column's stem refers to a name: 1 for the name itself, 0 for no similarity."""
     text, target = "".join(stem), "".join(name)
     if not text or not target:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from lakelore.model.statistics import ColumnProfile, Distribution
 from lakelore.render.wording.tables import busiest_years
 
-_MOST_BARS = 120
+_MAX_BARS = 120
 
 
 def shape_of(profile: ColumnProfile) -> list[int]:
@@ -20,7 +20,7 @@ def shape_of(profile: ColumnProfile) -> list[int]:
 def _by_day(calendar: Distribution) -> list[int]:
     """Returns the rows of each day from the first to the last, or an empty list if there are too many days."""
     span = calendar.days_with_data + calendar.missing_days
-    if calendar.grain == "monthly" or span > _MOST_BARS:
+    if calendar.grain == "monthly" or span > _MAX_BARS:
         return []
     gaps = iter(sorted(calendar.gaps, key=lambda gap: gap.start))
     counts, gap = [], next(gaps, None)
@@ -35,11 +35,11 @@ def _by_day(calendar: Distribution) -> list[int]:
 def over_time(calendar: Distribution) -> tuple[str, Mapping[str, int]]:
     """Returns the unit, and the rows of each month or year. Empty periods are included while the chart is readable."""
     first, last = (int(month[:-3]) * 12 + int(month[-2:]) - 1 for month in ends(calendar.month))
-    if last - first < _MOST_BARS:
+    if last - first < _MAX_BARS:
         months = (f"{index // 12:04}-{index % 12 + 1:02}" for index in range(first, last + 1))
         return "month", {month: calendar.month.get(month, 0) for month in months}
-    years = busiest_years(calendar, _MOST_BARS)
-    if last // 12 - first // 12 < _MOST_BARS:
+    years = busiest_years(calendar, _MAX_BARS)
+    if last // 12 - first // 12 < _MAX_BARS:
         years = [f"{year:04}" for year in range(first // 12, last // 12 + 1)]
     return "year", {year: calendar.year.get(year, 0) for year in years}
 

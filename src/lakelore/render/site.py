@@ -16,7 +16,7 @@ from lakelore.render.wording.tables import rhythm
 from lakelore.stats.freshness import BURST_GAP_SECONDS
 
 # More tables than this make a diagram that nobody can read.
-MOST_DRAWN = 40
+MAX_DRAWN = 40
 NO_LINEAGE = Lineage(jobs=[], datasets=[], edges=[])
 
 

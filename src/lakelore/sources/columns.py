@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from lakelore.errors import TableError
 from lakelore.model.schema import Column
-from lakelore.sources.naming import pick_name
+from lakelore.sources.column_names import pick_name
 from lakelore.sources.table import Snapshot
 
-MOST_COLUMNS = 20_000
-MOST_LEVELS = 64
+MAX_COLUMNS = 20_000
+MAX_LEVELS = 64
 
 # The metadata key under which Spark keeps a field's comment and tags in Arrow, as one JSON object.
 _NOTES = b"SPARK::metadata::json"
@@ -94,13 +94,13 @@ def pick_column(columns: Sequence[Column], name: str) -> Column:
 def check_size(schema: pa.Schema) -> None:
     """Raises `TableError` if the schema has too many columns or is nested too deeply."""
     kinds, count = schema.types, 0
-    for _ in range(MOST_LEVELS):
-        if (count := count + len(kinds)) > MOST_COLUMNS:
-            raise TableError(f"The table has more than {MOST_COLUMNS:,} columns and fields, which is the limit.")
+    for _ in range(MAX_LEVELS):
+        if (count := count + len(kinds)) > MAX_COLUMNS:
+            raise TableError(f"The table has more than {MAX_COLUMNS:,} columns and fields, which is the limit.")
         kinds = [kind.field(at).type for kind in kinds for at in range(kind.num_fields)]
         if not kinds:
             return
-    raise TableError(f"The table's columns are nested more than {MOST_LEVELS} levels deep, which is the limit.")
+    raise TableError(f"The table's columns are nested more than {MAX_LEVELS} levels deep, which is the limit.")
 
 
 def columns_of(snapshot: Snapshot) -> list[Column]:

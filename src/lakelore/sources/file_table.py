@@ -12,7 +12,7 @@ from lakelore.storage.location import Location
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from lakelore.sources.parquet.scanner import ParquetScanner
+    from lakelore.sources.parquet_scanner import ParquetScanner
 
 
 class FileTable(ABC):
@@ -57,7 +57,7 @@ class FileTable(ABC):
 
     @lazy
     def _scanner(self) -> "ParquetScanner":
-        from lakelore.sources.parquet.scanner import ParquetScanner
+        from lakelore.sources.parquet_scanner import ParquetScanner
 
         return ParquetScanner(self._snapshot.schema)
 

@@ -120,7 +120,7 @@ class HudiTable(FileTable):
             folder = {"partition_path": part.partition_path} if part.partition_path else {}
             # The row count is left out, because hudi-rs only estimates it.
             files.append(
-                DataFile(self.root / part.base_file_relative_path(), part.total_size_bytes(), placed_by=folder)
+                DataFile(self.root / part.base_file_relative_path(), part.total_size_bytes(), derived_partition=folder)
             )
             if part.has_log_files():
                 self._merged[files[-1].location.uri] = part

@@ -7,10 +7,8 @@ from fnmatch import fnmatchcase
 from itertools import count
 from typing import Protocol, TypeVar
 
-from lakelore.errors import InputError, TableNotFoundError
+from lakelore.errors import TableNotFoundError
 from lakelore.sources.discovery import Found
-
-_MOST_LISTED = 30
 
 
 class Named(Protocol):
@@ -81,23 +79,6 @@ def look_up(name: str, tables: Sequence[N]) -> N:
     names = {table.qualified_name.lower(): table.qualified_name for table in tables}
     near = [names[match] for match in get_close_matches(wanted, names, cutoff=0.5)] or list(names.values())[:10]
     raise TableNotFoundError(f"No table is named {name}." + (f" Did you mean {' or '.join(near)}?" if near else ""))
-
-
-def pick_name(columns: Sequence[str], name: str) -> str:
-    """Returns the column that a user means, in any letter case. Raises `InputError` with the nearest names."""
-    if not isinstance(name, str):
-        raise InputError(f"A column is named by text, not by {name!r}.")
-    wanted = name.strip().strip("`").lower()
-    found = [name] if name in columns else [column for column in columns if column.strip().lower() == wanted]
-    if len(found) == 1:
-        return found[0]
-    if found:
-        raise InputError(f"{name} could be {' or '.join(found)}. Use the exact letter case.")
-    spellings = {column.lower(): column for column in columns}
-    if near := get_close_matches(wanted, spellings):
-        raise InputError(f"There is no column {name}. Did you mean {' or '.join(spellings[each] for each in near)}?")
-    listed = ", ".join([*columns[:_MOST_LISTED], "..."] if len(columns) > _MOST_LISTED else columns)
-    raise InputError(f"There is no column {name}. The columns are {listed}.")
 
 
 def listed_names(names: str | Iterable[str]) -> list[str]:

@@ -11,7 +11,7 @@ from lakelore.model.fact import Fact
 from lakelore.sources.conform import without_views
 from lakelore.sources.table import DataFile, Snapshot, Table, count_rows
 
-_MOST_FILES = 128
+_MAX_FILES = 128
 _SEED = 0
 
 
@@ -35,7 +35,7 @@ class _Sample:
         chosen, weights = np.arange(len(counts)), counts.astype(np.float64)
         # Pick enough files to hold twice the sample, at even steps through the rows, so larger files are hit more
         # often.
-        steps = max(_MOST_FILES, 2 * rows * len(counts) // int(counts.sum()))
+        steps = max(_MAX_FILES, 2 * rows * len(counts) // int(counts.sum()))
         if len(counts) > steps:
             marks = (np.arange(steps) + random.random()) * counts.sum() / steps
             chosen, hits = np.unique(counts.cumsum().searchsorted(marks, "right"), return_counts=True)

@@ -9,8 +9,8 @@ from lakelore.sources.table import DataFile, PortableTable, Table
 if TYPE_CHECKING:
     import pyarrow as pa
 
-MOST_SPLIT_BYTES = 128 << 20
-_LEAST_SPLIT_BYTES = 8 << 20
+MAX_SPLIT_BYTES = 128 << 20
+_MIN_SPLIT_BYTES = 8 << 20
 _ENOUGH_SPLITS = 16
 # Opening a file takes about as long as reading this much.
 _OPENING_BYTES = 256 << 10
@@ -25,7 +25,7 @@ def portable_splits(
         files = table.read_snapshot().files
     scan = table.portable_scan()
     total = sum(file.size + _OPENING_BYTES for file in files)
-    target = min(MOST_SPLIT_BYTES, max(_LEAST_SPLIT_BYTES, total // _ENOUGH_SPLITS))
+    target = min(MAX_SPLIT_BYTES, max(_MIN_SPLIT_BYTES, total // _ENOUGH_SPLITS))
     splits: list[list[DataFile]] = []
     size = target
     for file in files:

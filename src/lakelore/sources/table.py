@@ -34,7 +34,7 @@ class DataFile:
     """The row count that the table's metadata states, deleted rows included."""
     partition: Mapping[str, "pa.Scalar"] = field(default_factory=dict)
     """Columns that have one value in all the file's rows, and need not be in it."""
-    placed_by: Mapping[str, object] = field(default_factory=dict)
+    derived_partition: Mapping[str, object] = field(default_factory=dict)
     """Other values that decide the file's partition, such as a bucket number."""
     deleted_rows: int | None = 0
     """None if the count is known only after reading the deletes."""

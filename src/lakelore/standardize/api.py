@@ -8,7 +8,7 @@ from typing import TypedDict
 
 from lakelore.errors import InputError, LakeloreError
 from lakelore.extras import MissingExtraError
-from lakelore.facts.arguments import checked
+from lakelore.facts.arguments import checked_options
 from lakelore.model.documents import DEFAULT_POLICY, ScanOptions, ValuesPolicy
 from lakelore.privacy.gate import Gate
 from lakelore.sources.catalogs.spark import quoted
@@ -22,13 +22,13 @@ from lakelore.standardize.engines.spark import spark_engine
 from lakelore.standardize.errors import ConfigError, ConfigTemplateGenerationError, ConfigTypeOrVersionError
 from lakelore.standardize.inputs import open_dependencies
 from lakelore.standardize.result import StandardizationResult
-from lakelore.standardize.run import Request, Standardization
-from lakelore.standardize.sql.types import spelled
+from lakelore.standardize.run import RunRequest, Standardization
+from lakelore.standardize.sql.types import type_name
 from lakelore.standardize.tables.lake_input import usable_schema
 from lakelore.standardize.tables.storage import TableAccess
 from lakelore.storage.location import PathOrUri
 from lakelore.storage.locator import Locator
-from lakelore.tracking.faults import warn_on_error
+from lakelore.tracking.errors import warn_on_error
 from lakelore.tracking.operations import dataset_op_logger, log_dataset_op
 from lakelore.tracking.runs import TrackedRun
 from lakelore.tracking.stated import ValueMeta
@@ -59,7 +59,7 @@ def generate_config_template(
             snapshot = table.read_snapshot()
     except LakeloreError as error:
         raise ConfigTemplateGenerationError(f"Cannot draft a config: {error}") from None
-    types = {field.name: spelled(field.type) for field in usable_schema(snapshot)}
+    types = {field.name: type_name(field.type) for field in usable_schema(snapshot)}
     return Template(draft(reference.table, list(map(Gate().admit, columns_of(snapshot))), types), kind)
 
 
@@ -104,7 +104,7 @@ def validate_dependencies_for_standardization(
             if raw_dp_path is None:
                 _open_dependencies(file, spark, locator, cleanup)
             else:
-                Standardization(Request(file, _as_string(raw_dp_path)), spark, locator, cleanup)
+                Standardization(RunRequest(file, _as_string(raw_dp_path)), spark, locator, cleanup)
     except (ConfigTypeOrVersionError, MissingExtraError):
         raise
     except LakeloreError as error:
@@ -149,15 +149,15 @@ def run_standardization(
         "temp_std", by_name, temp_std_dp_path or None, temp_catalog, temp_schema, temp_table, required=False
     )
     file = read_config(path, locator, config_type, config_version)
-    values = checked(ScanOptions(values)).values
-    request = Request(file, source, target, staging, dry_run, verbose or dry_run, values, store)
+    values = checked_options(ScanOptions(values)).values
+    request = RunRequest(file, source, target, staging, dry_run, verbose or dry_run, values, store)
     result = standardize(request, spark, locator)
     if verbose:
         result.show()
     return result
 
 
-def standardize(request: Request, spark: SparkSession, locator: Locator) -> StandardizationResult:
+def standardize(request: RunRequest, spark: SparkSession, locator: Locator) -> StandardizationResult:
     """Runs the standardization and tracks it as a run. A dry run is not tracked."""
     if request.dry_run:
         with ExitStack() as cleanup:

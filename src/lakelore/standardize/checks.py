@@ -7,7 +7,7 @@ from lakelore.sources.catalogs.spark import quoted
 from lakelore.standardize.config.model import Check, Config
 from lakelore.standardize.sql.references import STAGING
 from lakelore.standardize.sql.text import parenthesized, string
-from lakelore.standardize.sql.types import parse_type, spelled
+from lakelore.standardize.sql.types import parse_type, type_name
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class CheckQuery:
 
 
 def check_queries(config: Config, target_not_null: Sequence[str]) -> list[CheckQuery]:
-    types = {name.lower(): spelled(parse_type(kind)) for name, kind in config.types.items()}
+    types = {name.lower(): type_name(parse_type(kind)) for name, kind in config.types.items()}
     kept = {name.lower() for name in config.result_columns}
     inherited = [Check(not_null=name) for name in target_not_null if name.lower() in kept]
     found = (query for check in [*config.checks, *inherited] for query in _queries_for(check, types))

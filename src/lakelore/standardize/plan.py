@@ -10,7 +10,7 @@ from lakelore.standardize.rewrite import duplicate_matches, lookup_statement, ta
 from lakelore.standardize.sql.references import STAGING, with_staging_named
 from lakelore.standardize.sql.statements import Statement, is_statement, parse_statements
 from lakelore.standardize.sql.text import parenthesized
-from lakelore.standardize.sql.types import parse_type, spelled
+from lakelore.standardize.sql.types import parse_type, type_name
 
 RAW = "lakelore_raw"
 
@@ -30,7 +30,7 @@ class Step:
 
 def plan(config: Config, dependency_columns: Mapping[str, Sequence[str]]) -> list[Step]:
     """Returns the steps in order. The keys of `dependency_columns` are lower-case names."""
-    all_types = {name: spelled(parse_type(kind)) for name, kind in config.types.items()}
+    all_types = {name: type_name(parse_type(kind)) for name, kind in config.types.items()}
     sourced = {
         column.standardized_name: parenthesized(column.sql_transformation)
         if column.sql_transformation.strip()

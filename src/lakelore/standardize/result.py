@@ -1,13 +1,13 @@
 """What a run did."""
 
 from lakelore.model.standardization import StandardizationReport
-from lakelore.render.terminal.text_report import Block, Shown, TextReport
+from lakelore.render.terminal.text_report import Block, Displayable, TextReport
 from lakelore.render.wording.figures import counted, exact, shortened
 
 _WIDEST_CELL = 40
 
 
-class StandardizationResult(StandardizationReport, Shown, frozen=True):
+class StandardizationResult(StandardizationReport, Displayable, frozen=True):
     def summary(self) -> str:
         size = f"{counted(self.row_count, 'row')} in {counted(len(self.columns), 'column')}"
         checked = f" {counted(len(self.checks), 'check')} passed." if self.checks else ""

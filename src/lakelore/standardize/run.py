@@ -43,7 +43,7 @@ _COMMIT_METADATA_FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Request:
+class RunRequest:
     file: ConfigFile
     source: str
     target: str | None = None
@@ -57,7 +57,7 @@ class Request:
 class Standardization:
     """One run. The constructor checks everything that can be checked without reading a row."""
 
-    def __init__(self, request: Request, spark: SparkSession, locator: Locator, cleanup: ExitStack) -> None:
+    def __init__(self, request: RunRequest, spark: SparkSession, locator: Locator, cleanup: ExitStack) -> None:
         self._request, self._config = request, request.file.config
         config, settings = self._config, self._config.settings
         self._gate = Gate(request.values, config.data_product_name)

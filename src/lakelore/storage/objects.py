@@ -148,6 +148,8 @@ def cause_of(error: Exception) -> str:
     if reply := re.search(r"<Code>(.*?)</Code>.*?<Message>(.*?)(?:</Message>|\n|\\n)", text, re.DOTALL):
         detail = re.search(r"<AuthenticationErrorDetail>([^<']*)", text)
         return f"{reply[1]}: {detail[1] if detail else reply[2]}"
+    if own := re.search(r"credential provider: StorageError: (.*)", text):  # obstore wraps what a provider raises.
+        return own[1]
     if isinstance(error, exceptions.PermissionDeniedError | exceptions.UnauthenticatedError):
         return "access was denied. Check the credentials and their permissions."
     return text.partition("\n")[0]

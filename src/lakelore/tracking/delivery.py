@@ -12,11 +12,11 @@ from lakelore.model.events import Event
 from lakelore.storage.location import PathOrUri
 from lakelore.storage.locator import Locator
 from lakelore.tracking.compaction import COMMITS_BETWEEN, compact
-from lakelore.tracking.faults import warn_on_error
+from lakelore.tracking.errors import warn_on_error
 from lakelore.tracking.forks import in_fresh_process, is_forked
 from lakelore.tracking.store import Store, store_path
 
-_MOST_PENDING = 10_000
+_MAX_PENDING = 10_000
 # After a slow failure, the next attempt waits this many times as long as the failure took.
 _BACKOFF_FACTOR = 20
 _SLOW_FAILURE_SECONDS = 0.5
@@ -40,7 +40,7 @@ class Destination(NamedTuple):
 class _Outbox:
     def __init__(self, destination: Destination) -> None:
         self._destination = destination
-        self._pending: deque[Event] = deque(maxlen=_MOST_PENDING)
+        self._pending: deque[Event] = deque(maxlen=_MAX_PENDING)
         self._lock = RLock()  # Reentrant, as a signal handler may log while its thread holds the lock.
         self._not_before = 0.0
 

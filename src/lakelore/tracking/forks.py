@@ -9,7 +9,7 @@ from threading import RLock
 from typing import TYPE_CHECKING, TypeVar
 
 from lakelore.errors import LakeloreError
-from lakelore.tracking.faults import cause_of
+from lakelore.tracking.errors import cause_of
 
 if TYPE_CHECKING:
     from lakelore.engines.helper_processes import HelperProcesses

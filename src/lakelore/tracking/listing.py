@@ -8,18 +8,18 @@ from typing import get_args
 from lakelore.config import units
 from lakelore.config.settings_file import Config, load_settings
 from lakelore.errors import InputError
-from lakelore.facts.arguments import whole_number
+from lakelore.facts.arguments import check_whole_number
 from lakelore.model.record import Json
 from lakelore.model.tracking import Run, RunStatus
 from lakelore.render.terminal.runs import run_report, runs_report
-from lakelore.render.terminal.text_report import Shown, TextReport
+from lakelore.render.terminal.text_report import Displayable, TextReport
 from lakelore.storage.location import PathOrUri
 from lakelore.storage.locator import Locator
 from lakelore.tracking.store import find_store, store_path
 
 
 @dataclass(frozen=True, repr=False)
-class RunsResult(Shown):
+class RunsResult(Displayable):
     """The runs that were found, newest first. It can be used as a list of them."""
 
     runs: list[Run]
@@ -65,7 +65,7 @@ def runs(
 
     Without `with_contents`, operations come without their columns and statistics, which is faster.
     """
-    whole_number("limit", limit, 1, optional=True)
+    check_whole_number("limit", limit, 1, optional=True)
     if status is not None and status not in get_args(RunStatus):
         raise InputError(f"status must be success, failed or unfinished, not {status!r}.")
     start = None if since is None else units.moment(since, datetime.now(UTC))

@@ -16,13 +16,13 @@ from lakelore.privacy.gate import Gate
 from lakelore.privacy.personal_names import personal_reason
 from lakelore.sources.table import Table
 from lakelore.stats.periods import as_of
-from lakelore.tracking.requests import Wanted, request_of
+from lakelore.tracking.requests import LogOptions, request_of
 
 _PREVIEW_ROWS = 10
 _HISTOGRAM_FIELDS = ("histogram", "top_values", "distribution")
 
 
-def measure(table: Table, columns: Sequence[Column], wanted: Wanted, gate: Gate) -> tuple[Contents, int | None]:
+def measure(table: Table, columns: Sequence[Column], wanted: LogOptions, gate: Gate) -> tuple[Contents, int | None]:
     """Returns the contents to log, and the row count if profiling produced one."""
     chains = {path_of(chain): chain[-1] for chain in column_paths(columns)}
     with_stats, with_histogram = (

@@ -18,9 +18,9 @@ from lakelore.model.tracking import Contents, OperationType
 from lakelore.privacy.gate import Gate
 from lakelore.storage.dataset_names import dataset_name
 from lakelore.storage.location import PathOrUri
-from lakelore.tracking.faults import describe_error, warn_on_error
+from lakelore.tracking.errors import describe_error, warn_on_error
 from lakelore.tracking.forks import has_inherited_polars, in_fresh_process
-from lakelore.tracking.requests import Selection, Wanted
+from lakelore.tracking.requests import LogOptions, Selection
 from lakelore.tracking.runs import OpenRun, current_run, is_failure, now, policy_of
 from lakelore.tracking.stated import ValueMeta, optional_int, stated_contents
 
@@ -38,7 +38,7 @@ class DatasetOperationLogger:
     """A context manager, also for `async with`. The operation is stored by the time that the block is left."""
 
     def __init__(
-        self, path: PathOrUri, kind: object, data: object, wanted: Wanted, values: ValuesPolicy | None
+        self, path: PathOrUri, kind: object, data: object, wanted: LogOptions, values: ValuesPolicy | None
     ) -> None:
         self._path, self._kind, self._data, self._wanted, self._values = path, kind, data, wanted, values
         self._meta: ValueMeta | None = None
@@ -180,7 +180,7 @@ def dataset_op_logger(
     values: ValuesPolicy | None = None,
 ) -> DatasetOperationLogger:
     """Logs the block as one operation on a dataset. An exception marks it as failed, and passes through."""
-    wanted = Wanted(with_schema, with_preview, with_stats, with_histograms, with_partition)
+    wanted = LogOptions(with_schema, with_preview, with_stats, with_histograms, with_partition)
     return DatasetOperationLogger(op_path, op_type, data, wanted, values)
 
 
@@ -203,7 +203,7 @@ def log_dataset_op(
     """Logs an operation that has finished. If the data is passed as `op_type`, the operation is a read."""
     if data is None and not isinstance(op_type, str | Enum):
         op_type, data = "read", op_type
-    wanted = Wanted(with_schema, with_preview, with_stats, with_histograms, with_partition)
+    wanted = LogOptions(with_schema, with_preview, with_stats, with_histograms, with_partition)
     logger = DatasetOperationLogger(op_path, op_type, data, wanted, values).__enter__()
     with warn_on_error("lakelore ignored row_count and column_count"):
         logger._stated = _DataSummary(optional_int(row_count), optional_int(column_count))

@@ -53,7 +53,7 @@ Selection = bool | LogDataRequest | Collection[str] | None
 
 
 @dataclass(frozen=True)
-class Wanted:
+class LogOptions:
     """The `with_*` options of one operation."""
 
     with_schema: bool = True

@@ -22,7 +22,7 @@ from lakelore.model.events import Event, EventKind
 from lakelore.privacy.gate import Gate
 from lakelore.storage.location import PathOrUri
 from lakelore.tracking.delivery import Destination, deliver
-from lakelore.tracking.faults import describe_error, warn, warn_on_error
+from lakelore.tracking.errors import describe_error, warn, warn_on_error
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -11,7 +11,7 @@ from lakelore.privacy.gate import Gate
 from lakelore.sources.frames import FrameTable, arrow_rows, frame_table
 from lakelore.sources.table import Table
 
-_MOST_COLUMNS = 2000
+_MAX_COLUMNS = 2000
 _ROWS_FOR_TYPES = 1000
 _UNCONVERTIBLE = (pa.ArrowException, InputError, OverflowError, TypeError, ValueError)
 
@@ -86,8 +86,8 @@ def _from_records(records: Sequence[Mapping[object, object]]) -> pa.Table:
     for at, record in enumerate(records):
         for name, value in _flattened(record, ""):
             if name not in columns:
-                if len(columns) == _MOST_COLUMNS:
-                    raise InputError(f"The dictionaries have more than {_MOST_COLUMNS} different keys.")
+                if len(columns) == _MAX_COLUMNS:
+                    raise InputError(f"The dictionaries have more than {_MAX_COLUMNS} different keys.")
                 columns[name] = [None] * len(records)
             columns[name][at] = value
     # A null in place of a nested dictionary is a null in each of its fields.

@@ -19,7 +19,7 @@ Positions = NDArray[np.intp]
 _SEEDS = (0x243F6A8885A308D3, 0x13198A2E03707344)
 _PENDING_ROWS = 1 << 24
 _BLOCK = 1 << 15
-_GLANCE = 1 << 16
+_PROBE_ROWS = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ def repeats_among(first: Halves, second: Halves, counts: Counts | None) -> tuple
 
     Returns all their positions, one position for each digest, and the digests with their row counts.
     """
-    if len(first) < 8 * _GLANCE or _run_starts(ascending(first[:_GLANCE].copy())).sum() < _GLANCE:
+    if len(first) < 8 * _PROBE_ROWS or _run_starts(ascending(first[:_PROBE_ROWS].copy())).sum() < _PROBE_ROWS:
         return _repeats_among(first, second, counts)
     candidates = _repeat_candidates(first)
     members, leaders, shared = _repeats_among(

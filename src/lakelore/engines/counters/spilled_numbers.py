@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 _SPLIT_POINTS = 256
 # Larger ranges merge no faster.
-_MOST_ENTRIES = 1 << 21
+_MAX_ENTRIES = 1 << 21
 
 
 class _Stored:
@@ -35,7 +35,7 @@ class SpilledRuns:
 
     def merge(self, entries: int, check: Callable[[], None]) -> SplitNumbers:
         """Merges the runs, with about `entries` entries in memory at a time. `check` raises if the work must stop."""
-        cuts, file = cuts_between(self._points, min(entries, _MOST_ENTRIES)), SpillFile()
+        cuts, file = cuts_between(self._points, min(entries, _MAX_ENTRIES)), SpillFile()
         bounded = [(run, run.read().bounds_at(cuts)) for run in self._runs]
         part_stats, parts = {}, {}
         for at in range(len(cuts) + 1):

@@ -25,7 +25,7 @@ from lakelore.stats.values import is_bytes, is_text
 # The number of entries that one task merges at a time.
 PART_ENTRIES = 1 << 21
 
-_MOST_PLANNING_TASKS = 2
+_MAX_PLANNING_TASKS = 2
 _COLUMNS_AT_ONCE = 4
 
 
@@ -79,7 +79,7 @@ def _runs(cluster: Cluster, table: Table, measures: Measures, files: Sequence[Da
 
 
 def _plans(cluster: Cluster, runs: Frame, measures: Measures) -> list[RunStats]:
-    entries, tasks = PART_ENTRIES, min(len(measures), _MOST_PLANNING_TASKS)
+    entries, tasks = PART_ENTRIES, min(len(measures), _MAX_PLANNING_TASKS)
     frame = cluster.grouped(
         runs.where(runs["part"] == STATS), tasks, lambda _, __, contents: planned(contents, entries)
     )

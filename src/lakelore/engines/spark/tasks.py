@@ -21,7 +21,7 @@ STATS = -1
 """The part number of records that hold `RunStats`. Runs have the part number 0 until they are cut."""
 
 _RUN_BYTES = 128 << 20
-_LEAST_RUN_ROWS = 1 << 16
+_MIN_RUN_ROWS = 1 << 16
 _SPLIT_POINTS = 16
 _TEXT_ENTRY_BYTES = 32
 _SEED = 0x452821E638D01377
@@ -45,7 +45,7 @@ def count_split(
     """Yields a run and its statistics, for each measure and each stretch of rows that fits in memory."""
     chunks = chunks_of(batches)
     for serial, first in enumerate(chunks):
-        plan = CounterPlan(max(_RUN_BYTES * first.rows // (first.bytes + 1), _LEAST_RUN_ROWS))
+        plan = CounterPlan(max(_RUN_BYTES * first.rows // (first.bytes + 1), _MIN_RUN_ROWS))
         _, counted = count_chunks(measures, _one_run_of(chain([first], chunks)), plan)
         origin = number << 24 | serial << 1 | side
         for slot, counts in enumerate(counted):

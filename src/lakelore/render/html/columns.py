@@ -18,7 +18,7 @@ from lakelore.render.wording.lineage import DERIVATIONS
 _LINKS_SHOWN = 12
 _LONGEST_TYPE = 14
 # Up to this many columns, closed rows are built with the page, so that the browser's own search finds their text.
-_MOST_BUILT_AT_ONCE = 200
+_MAX_BUILT_AT_ONCE = 200
 _KINDS = {"DATE": "time", "TIMESTAMP": "time", "TIME": "time", "BOOLEAN": "flag", "STRING": "text", "BINARY": "text"}
 _KINDS |= dict.fromkeys(("TINYINT", "SMALLINT", "INT", "BIGINT", "FLOAT", "DOUBLE", "DECIMAL"), "number")
 _TITLES = ("Column", "Type", "Distribution", "Values", "Distinct", "Nulls")
@@ -69,7 +69,7 @@ class _ColumnRows:
                 if is_struct
                 else tag("div.detail", self._detail(column, profile))
             )
-            if not is_struct and len(self._profiles) > _MOST_BUILT_AT_ONCE:
+            if not is_struct and len(self._profiles) > _MAX_BUILT_AT_ONCE:
                 inside = deferred(inside)
             kind = _KINDS.get(column.data_type, "nested")
             yield tag(

@@ -11,13 +11,13 @@ from lakelore.render.html.joins import joins_grid
 from lakelore.render.html.markup import Content, Html, tag
 from lakelore.render.html.pipeline_pages import whole_lineage
 from lakelore.render.html.widgets import age, badge, diagram, filter_box, last_write, location, no_match, notice, tile
-from lakelore.render.site import MOST_DRAWN, Site
+from lakelore.render.site import MAX_DRAWN, Site
 from lakelore.render.wording.changes import change_text
 from lakelore.render.wording.figures import count, counted, moment, shortened, size
 from lakelore.render.wording.lineage import is_failing
 
 _ITEMS_SHOWN = 6
-_MOST_LAYERS = 12
+_MAX_LAYERS = 12
 _ROWS_AT_FIRST = 100
 _HEADER = (("Table", ""), ("Format", ""), ("Rows", ".num"), ("Columns", ".num"), ("Size", ".num"), ("Last write", ""))
 
@@ -134,11 +134,11 @@ def _tables(page: Page) -> PageSection:
 def _layers(entries: Sequence[CatalogEntry]) -> Content:
     """Returns a card for each group. If there are many groups, they are merged by their first part."""
     groups: defaultdict[str, list[CatalogEntry]] = defaultdict(list)
-    is_few = len({entry.group for entry in entries}) <= _MOST_LAYERS
+    is_few = len({entry.group for entry in entries}) <= _MAX_LAYERS
     for entry in entries:
         if group := entry.group:
             groups[group if is_few else group.partition(".")[0]].append(entry)
-    if not 1 < len(groups) <= _MOST_LAYERS:
+    if not 1 < len(groups) <= _MAX_LAYERS:
         return None
     cards = [
         tag(
@@ -177,7 +177,7 @@ def _row(page: Page, entry: CatalogEntry, is_beyond: bool) -> Html:
 
 def _relations(page: Page) -> PageSection | None:
     keys = page.site.relations.foreign_keys if page.site.relations else []
-    if not 0 < len({name for key in keys for name in (key.table, key.parent_table)}) <= MOST_DRAWN:
+    if not 0 < len({name for key in keys for name in (key.table, key.parent_table)}) <= MAX_DRAWN:
         return None
     listed = tag("details.listed", tag("summary", f"As a list: {counted(len(keys), 'join')}"), joins_grid(page, keys))
     return PageSection("relations", "Relations", (diagram("relations"), listed))

@@ -10,7 +10,7 @@ from lakelore.render.html.lineage import lineage_section, operations_grid, opera
 from lakelore.render.html.markup import Content, Html, joined, tag
 from lakelore.render.html.samples import samples_section
 from lakelore.render.html.widgets import NOTHING, age, badge, diagram, filter_box, grid, no_match, notice, status, tile
-from lakelore.render.site import MOST_DRAWN, Site, page_path
+from lakelore.render.site import MAX_DRAWN, Site, page_path
 from lakelore.render.wording.figures import count, counted, moment, shortened
 from lakelore.render.wording.lineage import dataset_note, elapsed, is_failing, latest_of, omissions, run_summary
 
@@ -69,7 +69,7 @@ def pipelines_page(site: Site) -> bytes:
 
 def whole_lineage(site: Site) -> PageSection | None:
     linked = {name for edge in site.lineage.edges for name in (edge.source, edge.target)}
-    return PageSection("lineage", "Lineage", diagram("lineage")) if 0 < len(linked) <= MOST_DRAWN else None
+    return PageSection("lineage", "Lineage", diagram("lineage")) if 0 < len(linked) <= MAX_DRAWN else None
 
 
 def job_page(site: Site, job: Job) -> bytes:

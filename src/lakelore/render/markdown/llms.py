@@ -11,7 +11,7 @@ from lakelore.render.site_files import LLMS
 from lakelore.render.wording import tables as wording
 from lakelore.render.wording.figures import counted, moment, shortened
 
-_MOST_LINES = 100
+_MAX_LINES = 100
 _TABLES_IN_AN_INDEX = 250
 _NAMES_SHOWN = 4
 _OTHERS_SHOWN = 20
@@ -22,7 +22,7 @@ def llms_files(site: Site) -> dict[str, bytes]:
     file, catalog, files = MarkdownFile(site, LLMS), site.catalog, {}
     sources = shortened(", ".join(catalog.sources), 1000)
     what = "a table's schema, statistics, joins, time coverage and history"
-    if len(catalog.tables) <= _MOST_LINES:
+    if len(catalog.tables) <= _MAX_LINES:
         keys = site.relations.foreign_keys if site.relations else []
         body = [joins_diagram(keys) if 0 < len(keys) <= JOINS_DRAWN else "", *_groups(file, catalog.tables)]
     else:
@@ -48,7 +48,7 @@ def llms_files(site: Site) -> dict[str, bytes]:
 
 def _indexes(entries: Sequence[CatalogEntry]) -> list[tuple[str, list[CatalogEntry]]]:
     """Returns an index for each group. A long group is split, and if there are too many, neighbours share one."""
-    length = max(_TABLES_IN_AN_INDEX, len(entries) // _MOST_LINES + 1)
+    length = max(_TABLES_IN_AN_INDEX, len(entries) // _MAX_LINES + 1)
 
     def ranges(members: list[CatalogEntry]) -> list[tuple[str, list[CatalogEntry]]]:
         parts = (members[start : start + length] for start in range(0, len(members), length))
@@ -60,7 +60,7 @@ def _indexes(entries: Sequence[CatalogEntry]) -> list[tuple[str, list[CatalogEnt
         for group, members in groups
         for index in (ranges(members) if len(members) > length else [(group or "Tables without a group", members)])
     ]
-    return indexes if len(indexes) <= _MOST_LINES else ranges([entry for _, members in groups for entry in members])
+    return indexes if len(indexes) <= _MAX_LINES else ranges([entry for _, members in groups for entry in members])
 
 
 def _groups(file: MarkdownFile, entries: Sequence[CatalogEntry]) -> Iterator[str]:

@@ -12,11 +12,11 @@ from lakelore.render.wording.figures import UNKNOWN, count, counted, exact, roun
 from lakelore.stats.integers import ceil_div
 
 _BARS = " ▁▂▃▄▅▆▇█"
-_MOST_BARS = 20
+_MAX_BARS = 20
 _PAIRS_SHOWN = 20
 
 
-def bars(counts: Sequence[int], most: int = _MOST_BARS) -> str:
+def bars(counts: Sequence[int], most: int = _MAX_BARS) -> str:
     """Draws a small histogram in one line of text. A bar with any rows stays visible."""
     step = ceil_div(len(counts), most) or 1
     parts = [counts[start : start + step] for start in range(0, len(counts), step)]

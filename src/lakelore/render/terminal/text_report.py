@@ -55,7 +55,7 @@ class TextReport:
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-class Shown:
+class Displayable:
     """Gives a result `show()`, a text form and a notebook view."""
 
     __slots__ = ()

@@ -138,8 +138,11 @@ def key_verdict(check: PrimaryKeyCheck) -> str:
         return check.reason
     if check.duplicate_rows is None:
         return "It is declared; the rows were not read."
-    faults = (("repeat it", check.duplicate_rows), ("have a null in it", check.null_rows))
-    broken = " and ".join(f"{rows:,} rows {what}" for what, rows in faults if rows)
+    faults = (
+        (check.duplicate_rows, "row repeats it", "rows repeat it"),
+        (check.null_rows, "row has a null in it", "rows have a null in it"),
+    )
+    broken = " and ".join(f"{rows:,} {one if rows == 1 else several}" for rows, one, several in faults if rows)
     return f"It is declared, but {broken}." if broken else "It is declared, and the data bears it out."
 
 

@@ -136,7 +136,7 @@ class _VendingProvider:
                 return self._service.call("api/2.0/unity-catalog/temporary-table-credentials", body=self._request)
         except (NotFoundError, RefusedError) as error:
             raise StorageError(
-                f"{error} Lending credentials takes external data access and EXTERNAL USE SCHEMA. "
+                f"{error} Credential vending takes external data access and EXTERNAL USE SCHEMA. "
                 "To read with your own, pass the storage option unity_vending=false."
             ) from None
 

@@ -15,7 +15,7 @@ from lakelore.errors import TableError
 from lakelore.model.record import Json
 from lakelore.sources.bitmaps import read_bitmap
 from lakelore.sources.iceberg.schema import SchemaConverter, paths_by_id
-from lakelore.sources.parquet.scanner import ParquetScanner
+from lakelore.sources.parquet_scanner import ParquetScanner
 from lakelore.sources.table import DataFile
 
 if TYPE_CHECKING:

@@ -50,7 +50,7 @@ def read_snapshot(root: Location, file: Location, metadata: Json, snapshot: Json
             for field, value in zip(specs[entry.spec], entry.partition_values, strict=True)
             if field["transform"] not in ("identity", "void")
         }
-        return deletes.applied_to(entry, replace(entry.file, partition=partition, placed_by=derived))
+        return deletes.applied_to(entry, replace(entry.file, partition=partition, derived_partition=derived))
 
     partitioning = (field for field in specs[metadata.get("default-spec-id", 0)] if field["transform"] != "void")
     return Snapshot(

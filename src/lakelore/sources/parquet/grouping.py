@@ -61,7 +61,7 @@ def _letters(name: str) -> str:
 
 
 def _read_columns(file: Location) -> list[str] | None:
-    from lakelore.sources.parquet.scanner import read_footer
+    from lakelore.sources.parquet_scanner import read_footer
 
     try:
         return [name.lower() for name in read_footer(DataFile(file, file.stat().size))[0].names]

@@ -36,7 +36,7 @@ class ParquetTable(FileTable):
     def _read_snapshot(self) -> Snapshot:
         import pyarrow as pa
 
-        from lakelore.sources.parquet.scanner import read_footer
+        from lakelore.sources.parquet_scanner import read_footer
 
         files = [DataFile(file, info.size) for file, info in zip(self._files, self._infos, strict=True)]
         files = [file for file in files if file.size] or files  # An empty file among others is only a marker.
@@ -54,7 +54,7 @@ class ParquetTable(FileTable):
                     file,
                     rows=rows,
                     partition={key: values[index] for key, values in added.items()},
-                    placed_by={key: value for key, value in folders[index].items() if key not in added},
+                    derived_partition={key: value for key, value in folders[index].items() if key not in added},
                 )
                 for index, (file, (_, rows)) in enumerate(zip(files, footers, strict=True))
             ],

@@ -13,7 +13,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from lakelore.errors import TableError
-from lakelore.sources.columns import MOST_COLUMNS
+from lakelore.sources.columns import MAX_COLUMNS
 from lakelore.sources.text.spellings import NO_VALUE, typed
 
 _SEPARATORS = ",;\t|"
@@ -37,8 +37,8 @@ def read_cells_and_rows(text: str) -> tuple[pl.DataFrame, pl.DataFrame]:
     if text.startswith("```"):
         raise TableError("it starts with a Markdown fence. Remove the lines with ```.")
     layout = _layout(_head(text))
-    if len(layout.header) > MOST_COLUMNS:
-        raise TableError(f"it has more than {MOST_COLUMNS:,} columns, which is the limit.")
+    if len(layout.header) > MAX_COLUMNS:
+        raise TableError(f"it has more than {MAX_COLUMNS:,} columns, which is the limit.")
     names = [name.strip() for name in layout.header]
     cells = _read_cells(text, layout).select(pl.all().str.strip_chars().replace("", None))
     cells = cells.filter(pl.any_horizontal(pl.all().is_not_null()))

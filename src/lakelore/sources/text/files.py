@@ -48,7 +48,7 @@ def open_text_file(file: Location) -> Table:
     return FrameTable(rows, kind, DataFile(file, info.size, rows.num_rows), fingerprint(*info))
 
 
-def respelt_columns(file: Location, names: list[str]) -> list[str]:
+def reformatted_columns(file: Location, names: list[str]) -> list[str]:
     """Returns those of the named CSV columns whose values, cast back to text, differ from what the file has."""
     from lakelore.sources.text.csv_rows import read_cells_and_rows
 

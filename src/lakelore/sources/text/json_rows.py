@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from lakelore.errors import TableError
-from lakelore.sources.columns import MOST_COLUMNS, MOST_LEVELS
+from lakelore.sources.columns import MAX_COLUMNS, MAX_LEVELS
 from lakelore.sources.text.spellings import as_times
 
 _HEAD_CHARACTERS = 1 << 23
@@ -27,13 +27,13 @@ def read_json_lines(text: str) -> pl.DataFrame:
     is_list = re.match(rb"\s*\[", data) is not None
     # The parser recurses, so deep nesting would crash the process. Arrow counts a row's own braces as a level.
     row_depth = _depth(data) - (1 if is_list else 0)
-    if row_depth >= MOST_LEVELS:
+    if row_depth >= MAX_LEVELS:
         raise TableError(
-            _syntax_error(data, is_list) or f"its values must be nested fewer than {MOST_LEVELS} levels deep."
+            _syntax_error(data, is_list) or f"its values must be nested fewer than {MAX_LEVELS} levels deep."
         )
     # Keys that are really data make a new column for each row, which takes quadratic time.
-    if pl.Series([text[:_HEAD_CHARACTERS]]).str.extract_all(_KEY).list.n_unique().item() > MOST_COLUMNS:
-        raise TableError(f"it has more than {MOST_COLUMNS:,} different keys, which is the limit.")
+    if pl.Series([text[:_HEAD_CHARACTERS]]).str.extract_all(_KEY).list.n_unique().item() > MAX_COLUMNS:
+        raise TableError(f"it has more than {MAX_COLUMNS:,} different keys, which is the limit.")
     try:
         rows = (pl.read_json if is_list else pl.read_ndjson)(data, infer_schema_length=None)
     except pl.exceptions.PolarsError:

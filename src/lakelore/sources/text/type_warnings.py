@@ -11,7 +11,7 @@ _NUMBER = r"[-+]?\d(?:[\d.,]*\d)?"
 _WITH_UNIT = rf"^(?:-?(?:\p{{Sc}} ?|[A-Z]{{3}} ){_NUMBER}|{_NUMBER}(?:\s?[%\p{{Sc}}]|\s[\p{{L}}°/]{{1,4}}))$"
 _TIME_NAME = re.compile(r"(?i:(?<![a-z])(?:date|day|datum|time|timestamp|datetime)|[_ ](?:at|on))$|Date$|^(?i:date)")
 _SERIAL_DAYS = (18_264, 54_789)  # 1950 to 2050, as spreadsheets count.
-_MOST_NON_NUMBER_SHARE = 0.25
+_MAX_NON_NUMBER_SHARE = 0.25
 
 
 def type_warnings(rows: pl.DataFrame) -> Iterator[str]:
@@ -37,7 +37,7 @@ def _why_text(column: pl.Series) -> str | None:
     if cells.str.contains(_WITH_UNIT).all():
         return "they have units, or several currencies"
     non_numbers = (~cells.str.contains(rf"^{_NUMBER}$")).arg_true()
-    if 0 < len(non_numbers) <= _MOST_NON_NUMBER_SHARE * cells.count():
+    if 0 < len(non_numbers) <= _MAX_NON_NUMBER_SHARE * cells.count():
         others = f", nor are {len(non_numbers) - 1:,} more" if len(non_numbers) > 1 else ""
         return f"row {non_numbers[0] + 1} is not a number{others}"
     return None

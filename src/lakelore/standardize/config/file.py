@@ -15,7 +15,7 @@ from lakelore.storage.location import Location, PathOrUri
 from lakelore.storage.locator import Locator
 from lakelore.storage.secrets import scrub
 
-_MOST_PROBLEMS = 100
+_MAX_PROBLEMS = 100
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,9 @@ def read_config(path: PathOrUri, locator: Locator, config_type: str = "json", co
     except InputError as error:
         problems.append(str(error))
     if problems:
-        shown = list(map(scrub, problems[:_MOST_PROBLEMS]))
-        if len(problems) > _MOST_PROBLEMS:
-            shown.append(f"... and {len(problems) - _MOST_PROBLEMS:,} more.")
+        shown = list(map(scrub, problems[:_MAX_PROBLEMS]))
+        if len(problems) > _MAX_PROBLEMS:
+            shown.append(f"... and {len(problems) - _MAX_PROBLEMS:,} more.")
         only_descriptions = all(problem.startswith("metadata.column_descriptions") for problem in problems)
         error_type = ColumnDescriptionUpdateError if only_descriptions else ConfigError
         raise error_type(f"{location.uri} is not a valid config:", shown)

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from operator import methodcaller
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -23,6 +23,9 @@ from lakelore.standardize.sail.queries import translate_query
 from lakelore.standardize.sail.steps import USE_SPARK
 from lakelore.standardize.sql.parsing import parse
 from lakelore.standardize.sql.text import string
+
+if TYPE_CHECKING:
+    from adbc_driver_manager.dbapi import Connection, Cursor
 
 # Sail takes its settings only from the environment, when it starts.
 _ENVIRONMENT = {
@@ -74,7 +77,7 @@ class EmbeddedEngine:
     name = "embedded"
     file_format: FileFormat = "arrow"
 
-    def __init__(self, connection: Any) -> None:
+    def __init__(self, connection: "Connection") -> None:
         self._connection = connection
         self._schemas: dict[str, pa.Schema] = {}
         self._numbers = count()
@@ -113,15 +116,15 @@ class EmbeddedEngine:
         self._schemas[view] = schema
         return view
 
-    def _execute(self, sql: str, read: Callable[[Any], Any] = _ALL_ROWS) -> Any:
+    def _execute(self, sql: str, read: Callable[["Cursor"], object] = _ALL_ROWS) -> pa.Table:
         from adbc_driver_manager import Error
 
-        def work() -> Any:
+        def work() -> object:
             cursor.execute(sql)
             return read(cursor)
 
         try:
-            # On another thread, so that this one can take Ctrl-C and cancel the query.
+            # The query runs on another thread, so that this one can take Ctrl-C and cancel the query.
             with self._connection.cursor() as cursor, ThreadPoolExecutor(1) as worker:
                 running = worker.submit(work)
                 try:

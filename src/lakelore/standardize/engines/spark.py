@@ -14,7 +14,7 @@ from lakelore.sources.table import SparkDataFrame, SparkSession
 from lakelore.standardize.config.model import Settings
 from lakelore.standardize.engines.engine import FileFormat
 from lakelore.standardize.errors import SqlError
-from lakelore.standardize.sql.types import as_spark_reads, spelled
+from lakelore.standardize.sql.types import as_spark_reads, type_name
 from lakelore.storage.secrets import scrub
 
 # With these options, other readers get the same dates and timestamps from Spark's Parquet files as Spark does.
@@ -80,7 +80,7 @@ class SparkSqlEngine:
             return self.register(self.session.sql(query))
 
     def read_files(self, folder: Path, kind: FileFormat, schema: pa.Schema) -> str:
-        columns = ", ".join(f"{quoted(field.name)} {spelled(field.type)}" for field in schema)
+        columns = ", ".join(f"{quoted(field.name)} {type_name(field.type)}" for field in schema)
         not_a_glob = re.sub(r"[\[\]{}*?\\]", r"\\\g<0>", folder.as_posix())
         with spark_errors():
             reader = self.session.read.schema(columns).option("datetimeRebaseMode", "CORRECTED")

@@ -10,7 +10,7 @@ from lakelore.standardize.sail.casts import cast, expect, number
 from lakelore.standardize.sail.coercion import is_decimal, is_integer
 from lakelore.standardize.sail.numbers import comparable
 from lakelore.standardize.sail.steps import RefusalError, Steps, Value, literal_of, null
-from lakelore.standardize.sql.types import BIGINT, BOOLEAN, DOUBLE, INT, MAX_PRECISION, spelled
+from lakelore.standardize.sql.types import BIGINT, BOOLEAN, DOUBLE, INT, MAX_PRECISION, type_name
 
 Gather = Callable[[str, pa.DataType], Value]
 """Computes a call over each group, or over each row's window."""
@@ -77,7 +77,7 @@ def aggregate(
                 pa.list_(value.type),
             )
             distinct_items = f"array_distinct({items})" if name == "collect_set" else items
-            return after.let(f"coalesce({distinct_items}, CAST(array() AS {spelled(items.type)}))", items.type)
+            return after.let(f"coalesce({distinct_items}, CAST(array() AS {type_name(items.type)}))", items.type)
         case "min" | "max", [value]:
             return gather(f"{name}({comparable(before, value, keep_zeros=True)})", value.type)
         case _, [value] if name in _BOOLEANS:

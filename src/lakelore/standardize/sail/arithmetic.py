@@ -20,7 +20,7 @@ from lakelore.standardize.sail.coercion import (
 )
 from lakelore.standardize.sail.registry import function
 from lakelore.standardize.sail.steps import RefusalError, Steps, Value, any_null, integer
-from lakelore.standardize.sql.types import BIGINT, DOUBLE, INT, MAX_PRECISION, NULL, STRING, spelled
+from lakelore.standardize.sql.types import BIGINT, DOUBLE, INT, MAX_PRECISION, NULL, STRING, type_name
 
 _WIDEST = 76
 # Arrow's decimal division adds this many digits to the dividend's scale, and truncates.
@@ -43,7 +43,7 @@ def operate(operator: str, steps: Steps, left: Value, right: Value, *, lenient: 
     attempt = compute(operator, steps, left, right)
     if lenient or operator == "%":
         return attempt
-    return steps.required(attempt, [left, right], f"The result for {{}} overflows {spelled(attempt.type)}")
+    return steps.required(attempt, [left, right], f"The result for {{}} overflows {type_name(attempt.type)}")
 
 
 def _operands(operator: str, steps: Steps, left: Value, right: Value) -> list[Value]:
@@ -52,7 +52,7 @@ def _operands(operator: str, steps: Steps, left: Value, right: Value) -> list[Va
         return [_exact(steps, left), _exact(steps, right)]
     kind = DOUBLE if set(kinds) == {NULL} else common_type(*kinds)
     if not is_number(kind) or (operator == "DIV" and is_floating(kind)):
-        raise SqlError(f"{operator} does not apply to {spelled(left.type)} and {spelled(right.type)}")
+        raise SqlError(f"{operator} does not apply to {type_name(left.type)} and {type_name(right.type)}")
     values = unify(steps, left, right)
     if operator == "DIV" and is_integer(kind):
         kind = BIGINT
@@ -62,7 +62,7 @@ def _operands(operator: str, steps: Steps, left: Value, right: Value) -> list[Va
 def _exact(steps: Steps, value: Value) -> Value:
     if type(value.literal) is int and value.type.bit_width > 8:
         kind = pa.decimal128(len(str(abs(value.literal))), 0)
-        return Value(f"CAST({value.literal} AS {spelled(kind)})", kind, value.literal)
+        return Value(f"CAST({value.literal} AS {type_name(kind)})", kind, value.literal)
     return cast(steps, value, as_decimal(value.type))
 
 
@@ -73,7 +73,7 @@ def _on_integers(operator: str, steps: Steps, left: Value, right: Value) -> Valu
         return f"(CAST({left} AS {wide}) {operator} CAST({right} AS {wide}))"
 
     if kind != BIGINT:
-        return steps.let(f"try_cast({computed_as('BIGINT')} AS {spelled(kind)})", kind)
+        return steps.let(f"try_cast({computed_as('BIGINT')} AS {type_name(kind)})", kind)
     if operator in ("%", "DIV"):
         by_minus_one = f"{left} * 0" if operator == "%" else f"try_cast(-CAST({left} AS DECIMAL(20, 0)) AS BIGINT)"
         return steps.let(f"CASE WHEN {right} = -1 THEN {by_minus_one} ELSE {left} {operator} {right} END", kind)
@@ -102,7 +102,7 @@ def _on_decimals(operator: str, steps: Steps, left: Value, right: Value) -> Valu
     least = MAX_PRECISION + 1 if digits > MAX_PRECISION else 0
     first = f"CAST({left} AS DECIMAL({min(max(p1 - s1 + left_scale, least), _WIDEST)}, {left_scale}))"
     second = f"CAST({right} AS DECIMAL({max(p2, least)}, {s2}))"
-    return steps.let(f"try_cast({first} {operator.replace('DIV', '/')} {second} AS {spelled(kind)})", kind)
+    return steps.let(f"try_cast({first} {operator.replace('DIV', '/')} {second} AS {type_name(kind)})", kind)
 
 
 for _name, _operator in {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "mod": "%"}.items():
@@ -135,7 +135,7 @@ def _signed(template: str, steps: Steps, value: Value) -> Value:
     if is_integer(value.type):
         smallest = integer(-(2 ** (value.type.bit_width - 1)))
         value = steps.failing(
-            f"{value} = {smallest}", f"The result for {{}} overflows {spelled(value.type)}", value, value
+            f"{value} = {smallest}", f"The result for {{}} overflows {type_name(value.type)}", value, value
         )
     return steps.let(template.format(value), value.type)
 
@@ -154,7 +154,7 @@ def _bitwise(operator: str, steps: Steps, left: Value, right: Value) -> Value:
 def _shift(name: str, steps: Steps, value: Value, by: Value) -> Value:
     if value.type not in (INT, BIGINT) or by.type == STRING:
         raise RefusalError("it shifts something other than an int or a bigint")
-    bits = f"CAST({cast(steps, by, INT)} & {value.type.bit_width - 1} AS {spelled(value.type)})"
+    bits = f"CAST({cast(steps, by, INT)} & {value.type.bit_width - 1} AS {type_name(value.type)})"
     return steps.let(f"CASE WHEN NOT {any_null(value, by)} THEN {name}({value}, {bits}) END", value.type)
 
 

@@ -27,7 +27,7 @@ from lakelore.standardize.sail.coercion import (
 )
 from lakelore.standardize.sail.steps import RefusalError, Steps, Value, fresh_name, listed, null, stored
 from lakelore.standardize.sql.text import string
-from lakelore.standardize.sql.types import BIGINT, BINARY, BOOLEAN, DATE, DOUBLE, NULL, STRING, TIMESTAMP, spelled
+from lakelore.standardize.sql.types import BIGINT, BINARY, BOOLEAN, DATE, DOUBLE, NULL, STRING, TIMESTAMP, type_name
 
 _DIGITS_OF_A_DOUBLE = 15
 
@@ -42,9 +42,9 @@ def cast(steps: Steps, value: Value, kind: pa.DataType, *, lenient: bool = False
     if is_nested(source):
         return _cast_nested(steps, value, kind, lenient)
     if type(value.literal) is int and is_integer(kind) and abs(value.literal) < 2 ** (kind.bit_width - 1):
-        return Value(f"CAST({value.literal} AS {spelled(kind)})", kind, value.literal)
+        return Value(f"CAST({value.literal} AS {type_name(kind)})", kind, value.literal)
     if _always_fits(source, kind):
-        return Value(f"CAST({value} AS {spelled(kind)})", kind)
+        return Value(f"CAST({value} AS {type_name(kind)})", kind)
     if kind == STRING:
         return _to_string(steps, value)
     attempt = _attempt(steps, value, kind)
@@ -52,13 +52,13 @@ def cast(steps: Steps, value: Value, kind: pa.DataType, *, lenient: bool = False
         return attempt
     if is_floating(source) and is_decimal(kind):  # NaN and the infinities become null.
         value = steps.let(f"CASE WHEN abs({value}) < double('inf') THEN {value} END", source)
-    return steps.required(attempt, [value], f"The {spelled(source)} '{{}}' cannot be cast to {spelled(kind)}")
+    return steps.required(attempt, [value], f"The {type_name(source)} '{{}}' cannot be cast to {type_name(kind)}")
 
 
 def expect(steps: Steps, value: Value, kind: pa.DataType) -> Value:
     """Casts an argument implicitly for a function that takes `kind`."""
     if not converts_implicitly(value.type, kind):
-        raise SqlError(f"{spelled(kind)} is expected, not {spelled(value.type)}")
+        raise SqlError(f"{type_name(kind)} is expected, not {type_name(value.type)}")
     return cast(steps, value, kind)
 
 
@@ -127,8 +127,8 @@ def _attempt(steps: Steps, value: Value, kind: pa.DataType) -> Value:
     if source in (DAYS, ELAPSED) and is_integer(kind):
         return cast(steps, steps.let(f"{value} DIV {1 if source == DAYS else 10**6}", BIGINT), kind, lenient=True)
     if source in INTERVALS:
-        raise RefusalError(f"it casts an interval of {'months' if source == MONTHS else 'time'} to {spelled(kind)}")
-    raise SqlError(f"Spark cannot cast {spelled(source)} to {spelled(kind)}")
+        raise RefusalError(f"it casts an interval of {'months' if source == MONTHS else 'time'} to {type_name(kind)}")
+    raise SqlError(f"Spark cannot cast {type_name(source)} to {type_name(kind)}")
 
 
 def _between_numbers(steps: Steps, value: Value, kind: pa.DataType) -> Value:
@@ -138,7 +138,7 @@ def _between_numbers(steps: Steps, value: Value, kind: pa.DataType) -> Value:
         return number_text.read_number(steps, digits, kind)
     if is_decimal(value.type) and is_floating(kind):
         return steps.let(f"CAST({value} AS STRING)", kind)
-    return steps.let(f"try_cast({value} AS {spelled(kind)})", kind)
+    return steps.let(f"try_cast({value} AS {type_name(kind)})", kind)
 
 
 def _from_seconds(steps: Steps, value: Value) -> Value:
@@ -188,5 +188,5 @@ def _cast_nested(steps: Steps, value: Value, kind: pa.DataType, lenient: bool) -
         items = cast(steps, steps.let(f"map_values({value})", pa.list_(source.item_type)), pa.list_(kind.item_type))
         return steps.let(f"map_from_arrays(map_keys({value}), {items})", kind)
     if is_map(source) and (is_map(kind) or kind == STRING):
-        raise RefusalError(f"it casts a map to {spelled(kind)}")
-    raise SqlError(f"Spark cannot cast {spelled(source)} to {spelled(kind)}")
+        raise RefusalError(f"it casts a map to {type_name(kind)}")
+    raise SqlError(f"Spark cannot cast {type_name(source)} to {type_name(kind)}")

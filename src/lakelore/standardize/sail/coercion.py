@@ -14,7 +14,7 @@ from lakelore.standardize.sql.types import (
     STRING,
     TIMESTAMP,
     TIMESTAMP_NTZ,
-    spelled,
+    type_name,
 )
 
 # Intervals, each held as a whole number: of months, of days, and for the last two of microseconds.
@@ -70,7 +70,7 @@ def _wider(left: pa.DataType, right: pa.DataType) -> pa.DataType:
             return max(left, right, key=family.index)
     if is_array(left) and is_array(right):
         return pa.list_(_wider(left.value_type, right.value_type))
-    raise SqlError(f"{spelled(left)} and {spelled(right)} do not go together; cast one of them")
+    raise SqlError(f"{type_name(left)} and {type_name(right)} do not go together; cast one of them")
 
 
 def converts_implicitly(source: pa.DataType, target: pa.DataType) -> bool:

@@ -11,19 +11,19 @@ from lakelore.standardize.sail.comparisons import compare
 from lakelore.standardize.sail.registry import function
 from lakelore.standardize.sail.steps import RefusalError, Steps, Value, any_null, fresh_name, listed, literal_of, null
 from lakelore.standardize.sql.text import string, suggestion
-from lakelore.standardize.sql.types import BIGINT, BOOLEAN, INT, NULL, STRING, spelled
+from lakelore.standardize.sql.types import BIGINT, BOOLEAN, INT, NULL, STRING, type_name
 
 
 def element_type(value: Value) -> pa.DataType:
     if not is_array(value.type):
-        raise SqlError(f"an array is expected, not {spelled(value.type)}")
+        raise SqlError(f"an array is expected, not {type_name(value.type)}")
     return value.type.value_type
 
 
 def _comparable_element_type(value: Value) -> pa.DataType:
     kind = element_type(value)
     if is_floating(kind) or is_nested(kind) or kind == NULL:
-        raise RefusalError(f"it compares the elements of an {spelled(value.type)}")
+        raise RefusalError(f"it compares the elements of an {type_name(value.type)}")
     return kind
 
 
@@ -66,7 +66,7 @@ def member(steps: Steps, value: Value, name: str) -> Value:
             field = member(steps, element, name)
         return steps.let(f"transform({value}, {element} -> {field})", pa.list_(field.type))
     if not is_struct(value.type):
-        raise SqlError(f"a value of the type {spelled(value.type)} has no field {name}")
+        raise SqlError(f"a value of the type {type_name(value.type)} has no field {name}")
     fields = [field for field in value.type if field.name.lower() == name.lower()]
     if len(fields) != 1:
         raise SqlError(f"there is no single field {name}. {suggestion(name, value.type.names)}")
@@ -124,7 +124,7 @@ def _size(steps: Steps, value: Value) -> Value:
 
 def _map_part(name: str, steps: Steps, value: Value) -> Value:
     if not is_map(value.type):
-        raise SqlError(f"a map is expected, not {spelled(value.type)}")
+        raise SqlError(f"a map is expected, not {type_name(value.type)}")
     kind = value.type.key_type if name == "map_keys" else value.type.item_type
     return _unless_null(steps, f"{name}({value})", pa.list_(kind), value)
 
@@ -136,7 +136,7 @@ function("map_values")(partial(_map_part, "map_values"))
 def _with_element(steps: Steps, array: Value, element: Value) -> tuple[Value, Value]:
     kinds = element_type(array), element.type
     if element.type == NULL or (STRING in kinds and kinds[0] != kinds[1]):
-        raise SqlError(f"{spelled(element.type)} does not go with {spelled(array.type)}; cast it")
+        raise SqlError(f"{type_name(element.type)} does not go with {type_name(array.type)}; cast it")
     kind = common_type(*kinds)
     return cast(steps, array, pa.list_(kind)), cast(steps, element, kind)
 
@@ -214,7 +214,7 @@ def _sort_array(steps: Steps, array: Value, ascending: Value | None = None) -> V
 
 def _as_sets(template: str, steps: Steps, left: Value, right: Value) -> Value:
     if len({_comparable_element_type(each) == STRING for each in (left, right)}) > 1:
-        raise SqlError(f"{spelled(left.type)} does not go with {spelled(right.type)}; cast it")
+        raise SqlError(f"{type_name(left.type)} does not go with {type_name(right.type)}; cast it")
     left, right = unify(steps, left, right)
     return _unless_null(steps, f"array_distinct({template.format(left, right)})", left.type, left, right)
 

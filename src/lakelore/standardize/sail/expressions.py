@@ -27,7 +27,7 @@ from lakelore.standardize.sail.steps import (
 )
 from lakelore.standardize.sail.strings import recode
 from lakelore.standardize.sql.parsing import to_sql
-from lakelore.standardize.sql.types import BINARY, BOOLEAN, INT, NAMED, STRING, spelled, type_of
+from lakelore.standardize.sql.types import BINARY, BOOLEAN, INT, NAMED, STRING, type_name, type_of
 
 for _family in ("arithmetic", "json_text", "number_formats", "regexes", "times", "zones"):
     import_module(f"{__package__}.{_family}")  # Each registers its functions.
@@ -239,7 +239,7 @@ class Expressions:
             case "raise_error", [message]:
                 return steps.failing("true", "{}", null(), expect(steps, self(message), STRING))
             case "typeof", [value]:
-                return Value(text(spelled(self(value).type)).sql, STRING)
+                return Value(text(type_name(self(value).type)).sql, STRING)
             case _, [exp.Column(table="") | exp.Var() as unit, first, second] if name in _BY_UNIT:
                 return self._call(_BY_UNIT[name], text(unit.name), first, second)
             case _, [array, exp.Lambda() as body] if name in _HIGHER_ORDER:

@@ -15,7 +15,7 @@ from lakelore.standardize.sail.coercion import (
 from lakelore.standardize.sail.registry import function
 from lakelore.standardize.sail.steps import RefusalError, Steps, Value
 from lakelore.standardize.sail.time_text import from_micros, to_micros
-from lakelore.standardize.sql.types import BIGINT, DATE, INT, SMALLINT, STRING, TIMESTAMP, TINYINT, spelled
+from lakelore.standardize.sql.types import BIGINT, DATE, INT, SMALLINT, STRING, TIMESTAMP, TINYINT, type_name
 
 UNIT_MONTHS = {"year": 12, "quarter": 3, "month": 1}
 UNIT_MICROS = {
@@ -64,7 +64,7 @@ def operate(operator: str, steps: Steps, left: Value, right: Value) -> Value:
             return steps.let(f"unix_date({left}) - unix_date({right})", DAYS)
         if operator == "-" and left.type in TIMES and right.type in TIMES:
             return steps.let(f"{to_micros(steps, left)} - {to_micros(steps, right)}", ELAPSED)
-    raise RefusalError(f"it applies {operator} to {spelled(left.type)} and {spelled(right.type)}")
+    raise RefusalError(f"it applies {operator} to {type_name(left.type)} and {type_name(right.type)}")
 
 
 def shifted(steps: Steps, moment: Value, by: Value) -> Value:
@@ -81,8 +81,8 @@ def shifted(steps: Steps, moment: Value, by: Value) -> Value:
 
 
 def _add_days(operator: str, steps: Steps, date: Value, days: Value) -> Value:
-    if days.type not in (TINYINT, SMALLINT, INT, STRING) and spelled(days.type) != "void":
-        raise SqlError(f"a number of days is an int, not a {spelled(days.type)}; cast it")
+    if days.type not in (TINYINT, SMALLINT, INT, STRING) and type_name(days.type) != "void":
+        raise SqlError(f"a number of days is an int, not a {type_name(days.type)}; cast it")
     signed = steps.let(f"0 {operator} {cast(steps, expect(steps, days, INT), BIGINT)}", DAYS)
     return shifted(steps, expect(steps, date, DATE), signed)
 

@@ -12,7 +12,7 @@ from lakelore.standardize.sail.registry import function
 from lakelore.standardize.sail.steps import RefusalError, Steps, Value, fresh_name, listed, literal_of, text
 from lakelore.standardize.sail.time_text import formatted
 from lakelore.standardize.sql.text import string
-from lakelore.standardize.sql.types import BOOLEAN, DATE, DOUBLE, STRING, TIMESTAMP, parse_type, spelled
+from lakelore.standardize.sql.types import BOOLEAN, DATE, DOUBLE, STRING, TIMESTAMP, parse_type, type_name
 
 _CHARACTERS = r'(?:[^"\\]|\\.)*'
 _TEXT = f'"{_CHARACTERS}"'
@@ -30,7 +30,7 @@ def _replace(value: object, pattern: str, replacement: str) -> str:
 def _document(steps: Steps, value: Value) -> Value:
     """Returns the text if it is valid JSON, and null otherwise."""
     if value.type != STRING:
-        raise SqlError(f"JSON is read from a string, not {spelled(value.type)}")
+        raise SqlError(f"JSON is read from a string, not {type_name(value.type)}")
     valid = steps.test(f"try_parse_json({value}) IS NOT NULL")
     with steps.when(f"NOT {valid}", rare=True):
         # Spark also accepts single quotes, raw control characters and repeated keys.
@@ -119,8 +119,8 @@ def _read(steps: Steps, document: Value, path: str, kind: pa.DataType) -> Value:
         item = rf"\s*(?:null|{shape})\s*"
         array = steps.let(f"CASE WHEN startswith({raw}, '[') THEN {raw} END", STRING)
         array = steps.refusing("NOT " + matches(array, rf"\[(?:{item}(?:,{item})*|\s*)\]"), array, array)
-        return steps.let(f"from_json({array}, {string(spelled(kind))})", kind)
-    raise RefusalError(f"it reads {spelled(kind)} from JSON")
+        return steps.let(f"from_json({array}, {string(type_name(kind))})", kind)
+    raise RefusalError(f"it reads {type_name(kind)} from JSON")
 
 
 @function("to_json")
@@ -155,5 +155,5 @@ def _write(steps: Steps, value: Value) -> Value:
         pattern = "yyyy-MM-dd" if kind == DATE else "yyyy-MM-dd'T'HH:mm:ss.SSS'Z'"
         sql = f"concat('\"', {formatted(steps, value, pattern)}, '\"')"
     else:
-        raise RefusalError(f"it writes {spelled(kind)} as JSON")
+        raise RefusalError(f"it writes {type_name(kind)} as JSON")
     return steps.let(f"CASE WHEN {value} IS NOT NULL THEN {sql} END", STRING)

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from lakelore.standardize.errors import SqlError
 from lakelore.standardize.sail.steps import Value, integer
-from lakelore.standardize.sql.types import BOOLEAN, DOUBLE, MAX_PRECISION, spelled
+from lakelore.standardize.sql.types import BOOLEAN, DOUBLE, MAX_PRECISION, type_name
 
 
 def boolean(truth: bool) -> Value:
@@ -24,4 +24,4 @@ def numeric(digits: str) -> Value:
     if precision > MAX_PRECISION:
         raise SqlError(f"{digits} has more than {MAX_PRECISION} digits")
     kind = pa.decimal128(precision, scale)
-    return Value(f"CAST('{number:f}' AS {spelled(kind)})", kind, number)
+    return Value(f"CAST('{number:f}' AS {type_name(kind)})", kind, number)

@@ -4,7 +4,7 @@ import pyarrow as pa
 
 from lakelore.standardize.sail.steps import Steps, Value
 from lakelore.standardize.sql.text import string
-from lakelore.standardize.sql.types import BOOLEAN, INT, MAX_PRECISION, STRING, spelled
+from lakelore.standardize.sql.types import BOOLEAN, INT, MAX_PRECISION, STRING, type_name
 
 _BLANKS = "".join(map(chr, range(33)))
 _DECIMAL = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)"
@@ -26,14 +26,14 @@ def read_boolean(steps: Steps, value: Value) -> Value:
 
 def read_number(steps: Steps, value: Value, kind: pa.DataType) -> Value:
     """Parses a number. Sail reads the usual spellings as Spark does, so only the others take the slow path."""
-    usual = steps.let(f"try_cast({value} AS {spelled(kind)})", kind)
+    usual = steps.let(f"try_cast({value} AS {type_name(kind)})", kind)
     settled = f"{usual} IS NOT NULL"
     if not pa.types.is_integer(kind):
         # Sail trims more kinds of space, and knows more spellings of NaN.
         settled += f" AND {matches(value, '[0-9.eE+-]+')}"
     with steps.when(f"NOT ({settled}) AND {value} IS NOT NULL", rare=True):
         if pa.types.is_integer(kind):
-            other = steps.let(f"try_cast({trimmed(steps, value)} AS {spelled(kind)})", kind)
+            other = steps.let(f"try_cast({trimmed(steps, value)} AS {type_name(kind)})", kind)
         elif pa.types.is_floating(kind):
             other = _read_floating(steps, trimmed(steps, value, also=""), kind)
         else:
@@ -45,7 +45,7 @@ def _read_floating(steps: Steps, bare: Value, kind: pa.DataType) -> Value:
     number = matches(bare, _DECIMAL + "([eE][+-]?[0-9]+)?[dDfF]?")
     word = matches(bare, "[+-]NaN|(?i:nan|[+-]?inf(inity)?)")
     spelling = f"CASE WHEN {number} THEN rtrim('dDfF', {bare}) WHEN {word} THEN replace({bare}, '-N', 'N') END"
-    result = steps.let(f"try_cast({spelling} AS {spelled(kind)})", kind)
+    result = steps.let(f"try_cast({spelling} AS {type_name(kind)})", kind)
     return steps.refusing(matches(bare, "(?i)[+-]?0x[0-9a-f.]+p.+"), result, bare)
 
 
@@ -58,7 +58,7 @@ def _read_scientific(steps: Steps, bare: Value, kind: pa.DataType) -> Value:
     sign = f"CASE WHEN startswith({number}, '-') THEN '-' ELSE '' END"
     whole = f"ltrim('0', substr({padded}, 1, 60 + {shift}))"
     plain = f"concat({sign}, '0', {whole}, '.', substr({padded}, 61 + {shift}, 40))"
-    result = steps.let(f"CASE WHEN {point} <= {MAX_PRECISION} THEN try_cast({plain} AS {spelled(kind)}) END", kind)
+    result = steps.let(f"CASE WHEN {point} <= {MAX_PRECISION} THEN try_cast({plain} AS {type_name(kind)}) END", kind)
     # Java also reads the digits of other scripts.
     return steps.refusing(f"{number} IS NULL AND " + matches(bare, r"[+-]?[\d.]*[\d--0-9][\d.]*"), result, bare)
 
@@ -83,7 +83,9 @@ def shortest_digits(steps: Steps, value: Value) -> Value:
 
 
 def write_floating(steps: Steps, value: Value) -> Value:
-    plain = steps.test(f"{value} = 0 OR (abs({value}) >= CAST(0.001 AS {spelled(value.type)}) AND abs({value}) < 1e7)")
+    plain = steps.test(
+        f"{value} = 0 OR (abs({value}) >= CAST(0.001 AS {type_name(value.type)}) AND abs({value}) < 1e7)"
+    )
     with steps.when(f"NOT {plain}", rare=True):
         digits, point = _digits_and_point(steps, shortest_digits(steps, steps.let(f"abs({value})", value.type)))
         fraction = f"coalesce(nullif(rtrim('0', substr({digits}, 2)), ''), '0')"

@@ -9,10 +9,10 @@ from lakelore.standardize.sail.coercion import as_decimal, is_decimal, is_floati
 from lakelore.standardize.sail.number_text import read_number
 from lakelore.standardize.sail.registry import function, templates
 from lakelore.standardize.sail.steps import RefusalError, Steps, Value, integer, literal_of
-from lakelore.standardize.sql.types import BIGINT, BOOLEAN, DOUBLE, FLOAT, MAX_PRECISION, STRING, spelled
+from lakelore.standardize.sql.types import BIGINT, BOOLEAN, DOUBLE, FLOAT, MAX_PRECISION, STRING, type_name
 
 _ZERO = integer(0)
-_MOST_PLACES = 18
+_MAX_PLACES = 18
 _NAN = "CAST('NaN' AS DOUBLE)"
 # A double's digits fit between these bounds. Larger doubles have no fraction, and smaller ones round to zero.
 _DIGITS_OF_DOUBLES = pa.decimal256(72, 38)
@@ -85,8 +85,8 @@ def _rounded(value: object, kind: pa.DataType, places: int, mode: str) -> str:
 
 def round_to(mode: str, steps: Steps, value: Value, scale: Value = _ZERO) -> Value:
     value, places = number(steps, value), literal_of(scale, int)
-    if abs(places) > _MOST_PLACES:
-        raise RefusalError(f"it rounds to more than {_MOST_PLACES} places")
+    if abs(places) > _MAX_PLACES:
+        raise RefusalError(f"it rounds to more than {_MAX_PLACES} places")
     if is_floating(value.type):
         return _round_floating(mode, steps, value, places)
     exact = as_decimal(value.type)
@@ -96,8 +96,8 @@ def round_to(mode: str, steps: Steps, value: Value, scale: Value = _ZERO) -> Val
         kind = pa.decimal128(min(max(whole, 1 - places) + kept, MAX_PRECISION), kept)
     if places >= exact.scale or (mode == "round" and places >= 0):
         return cast(steps, value, kind)
-    attempt = steps.let(f"try_cast({_rounded(value, exact, places, mode)} AS {spelled(kind)})", kind)
-    return steps.required(attempt, [value], f"The rounded {{}} overflows {spelled(kind)}")
+    attempt = steps.let(f"try_cast({_rounded(value, exact, places, mode)} AS {type_name(kind)})", kind)
+    return steps.required(attempt, [value], f"The rounded {{}} overflows {type_name(kind)}")
 
 
 def _round_floating(mode: str, steps: Steps, value: Value, places: int) -> Value:
@@ -110,7 +110,7 @@ def _round_floating(mode: str, steps: Steps, value: Value, places: int) -> Value
     with steps.when(f"NOT {clear} AND abs({double}) < 1e34", rare=True):
         exact = read_number(steps, steps.let(f"CAST({double} AS STRING)", STRING), _DIGITS_OF_DOUBLES)
         by_digits = steps.let(f"CAST({_rounded(exact, _DIGITS_OF_DOUBLES, places, mode)} AS STRING)", value.type)
-    quick = f"CAST({nearest} {'/' if places >= 0 else '*'} {unit} AS {spelled(value.type)})"
+    quick = f"CAST({nearest} {'/' if places >= 0 else '*'} {unit} AS {type_name(value.type)})"
     return steps.let(f"CASE WHEN {clear} THEN {quick} ELSE coalesce({by_digits}, {value}) END", value.type)
 
 
@@ -145,8 +145,8 @@ function("floor")(partial(_to_whole, "floor"))
 @function("format_number")
 def _format_number(steps: Steps, value: Value, scale: Value) -> Value:
     value, places = number(steps, value), literal_of(scale, int)
-    if not 0 <= places <= _MOST_PLACES:
-        raise RefusalError(f"it formats to other than 0 to {_MOST_PLACES} places")
+    if not 0 <= places <= _MAX_PLACES:
+        raise RefusalError(f"it formats to other than 0 to {_MAX_PLACES} places")
     if is_floating(value.type):
         double = cast(steps, value, DOUBLE)
         result = steps.let(f"format_number({double}, {places})", STRING)
@@ -161,7 +161,7 @@ def _format_number(steps: Steps, value: Value, scale: Value) -> Value:
 
 def _extreme(name: str, steps: Steps, first: Value, second: Value, *others: Value) -> Value:
     values = [first, second, *others]
-    if len({value.type == STRING for value in values if spelled(value.type) != "void"}) > 1:
+    if len({value.type == STRING for value in values if type_name(value.type) != "void"}) > 1:
         raise RefusalError("it mixes text with other types")
     values = [comparable(steps, value, keep_zeros=True) for value in unify(steps, *values)]
     return steps.let(f"{name}({', '.join(map(str, values))})", values[0].type)

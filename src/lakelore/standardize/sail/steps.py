@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 from lakelore.standardize.sql.text import string
-from lakelore.standardize.sql.types import BIGINT, BOOLEAN, INT, NULL, STRING, spelled
+from lakelore.standardize.sql.types import BIGINT, BOOLEAN, INT, NULL, STRING, type_name
 
 T = TypeVar("T")
 
@@ -42,7 +42,7 @@ def text(value: str) -> Value:
 
 def integer(value: int) -> Value:
     kind = INT if -(2**31) <= value < 2**31 else BIGINT
-    return Value(f"CAST({value} AS {spelled(kind)})", kind, value)
+    return Value(f"CAST({value} AS {type_name(kind)})", kind, value)
 
 
 def null(kind: pa.DataType = NULL) -> Value:
@@ -51,7 +51,7 @@ def null(kind: pa.DataType = NULL) -> Value:
 
 def stored(kind: pa.DataType) -> str:
     """Returns the type that holds such values in Sail. Intervals are whole numbers there."""
-    return "bigint" if spelled(kind) == "interval" else spelled(kind)
+    return "bigint" if type_name(kind) == "interval" else type_name(kind)
 
 
 def fresh_name() -> str:

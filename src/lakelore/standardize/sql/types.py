@@ -69,17 +69,17 @@ def type_of(node: exp.Expr) -> pa.DataType:
     raise SqlError(f"{to_sql(node)} is not a type that can be used here. Use one of {_CHOICES}")
 
 
-def spelled(kind: pa.DataType) -> str:
+def type_name(kind: pa.DataType) -> str:
     """Returns the type's name in Spark SQL."""
     if pa.types.is_decimal(kind):
         return f"decimal({kind.precision},{kind.scale})"
     if pa.types.is_map(kind):
-        return f"map<{spelled(kind.key_type)},{spelled(kind.item_type)}>"
+        return f"map<{type_name(kind.key_type)},{type_name(kind.item_type)}>"
     if pa.types.is_list(kind):
-        return f"array<{spelled(kind.value_type)}>"
+        return f"array<{type_name(kind.value_type)}>"
     if pa.types.is_struct(kind):
         names = [name if name.isidentifier() and name.isascii() else quoted(name) for name in kind.names]
-        return f"struct<{','.join(f'{name}:{spelled(field.type)}' for name, field in zip(names, kind, strict=True))}>"
+        return f"struct<{','.join(f'{name}:{type_name(field.type)}' for name, field in zip(names, kind, strict=True))}>"
     return _NAMES.get(kind, "interval")
 
 

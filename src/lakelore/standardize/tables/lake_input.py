@@ -14,10 +14,10 @@ from lakelore.sources.columns import TYPE_NAME, columns_of
 from lakelore.sources.conform import FIELD_ID, STORED_NAME
 from lakelore.sources.formats import format_named
 from lakelore.sources.table import Snapshot, Table
-from lakelore.sources.text.files import respelt_columns
+from lakelore.sources.text.files import reformatted_columns
 from lakelore.standardize.engines.engine import SqlEngine
 from lakelore.standardize.errors import SqlError
-from lakelore.standardize.sql.types import as_spark_reads, spelled
+from lakelore.standardize.sql.types import as_spark_reads, type_name
 from lakelore.standardize.tables.row_files import is_stored_as, within, write_files
 from lakelore.standardize.tables.staging import Staging
 from lakelore.stats.values import is_text
@@ -55,10 +55,12 @@ class LakeInput:
 
     def reformatted_columns(self, names: set[str]) -> list[str]:
         typed = [field.name for field in self._schema if field.name.lower() in names and not is_text(field.type)]
-        return respelt_columns(self._snapshot.files[0].location, typed) if typed and self._format.guesses_types else []
+        return (
+            reformatted_columns(self._snapshot.files[0].location, typed) if typed and self._format.guesses_types else []
+        )
 
     def schema_view(self) -> str:
-        nulls = (f"CAST(NULL AS {spelled(field.type)}) AS {quoted(field.name)}" for field in self._schema)
+        nulls = (f"CAST(NULL AS {type_name(field.type)}) AS {quoted(field.name)}" for field in self._schema)
         return self._engine.define(f"SELECT {', '.join(nulls)}")
 
     def view(self, mentioned: set[str]) -> str:

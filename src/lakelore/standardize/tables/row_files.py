@@ -15,7 +15,7 @@ _BATCH_ROWS = 1 << 16
 
 
 def write_files(batches: Iterable[pa.RecordBatch], schema: pa.Schema, folder: Path, kind: FileFormat) -> None:
-    """Several, so that the engine can read them at once; at least one, so that it learns the schema."""
+    """Writes several files, which the engine reads in parallel. Even without rows it writes one, for the schema."""
     folder.mkdir(exist_ok=True)
     rest, number, more = iter(batches), 0, True
     while more:
@@ -29,12 +29,12 @@ def write_files(batches: Iterable[pa.RecordBatch], schema: pa.Schema, folder: Pa
 
 
 def within(field: pa.Field) -> list[pa.Field]:
-    """The field, and all that are nested in it."""
+    """Returns the field, and all that are nested in it."""
     return [field, *(inner for at in range(field.type.num_fields) for inner in within(field.type.field(at)))]
 
 
 def is_stored_as(stored: pa.Schema, wanted: pa.Schema) -> bool:
-    """Whether a Parquet file has these columns in just these types, so that no reader has to convert them."""
+    """Returns whether a Parquet file has these columns in just these types, so that no reader has to convert them."""
     fields = {field.name: field for field in stored}
     if not set(wanted.names) <= set(fields):
         return False
