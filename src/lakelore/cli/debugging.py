@@ -30,11 +30,11 @@ def _start_log(context: click.Context, _option: click.Parameter, is_wanted: bool
             click.echo("\n".join(map(printable, lines)), err=True)
 
     def stop() -> None:
-        log.LOGGER.removeHandler(handler)
-        log.LOGGER.setLevel(logging.NOTSET)
+        log.logger().removeHandler(handler)
+        log.logger().setLevel(logging.NOTSET)
 
     context.meta[_IS_ON] = True
-    log.LOGGER.addHandler(handler := ToStderr())
-    log.LOGGER.setLevel(logging.DEBUG)
+    log.logger().addHandler(handler := ToStderr())
+    log.logger().setLevel(logging.DEBUG)
     context.find_root().call_on_close(stop)
     log.debug(f"lakelore {__version__} on Python {platform.python_version()}, {platform.system()} {platform.machine()}")

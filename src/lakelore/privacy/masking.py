@@ -6,7 +6,6 @@ from collections.abc import Collection, Mapping
 
 from lakelore.privacy.personal_names import personal_reason, text_column
 from lakelore.privacy.personal_values import MASK, mask_personal
-from lakelore.storage.dataset_names import split_name
 from lakelore.storage.secrets import HIDDEN, is_secret_name, scrub
 
 _LONGEST_ERROR = 500
@@ -61,6 +60,8 @@ def path(name: str, only_times: bool = False) -> str:
 
     With `only_times`, no partition keeps its value unless that is a date or a part of one.
     """
+    from lakelore.storage.dataset_names import split_name
+
     head, rest = split_name(name)
     parts = rest.split("/")
     for at, part in enumerate(parts):

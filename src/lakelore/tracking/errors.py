@@ -22,7 +22,7 @@ def warn(message: str) -> None:
     try:
         warnings.warn(scrub(message), TrackingWarning, stacklevel=own_frames + 1)
     except TrackingWarning as warning:  # The caller's warning filter turns warnings into errors.
-        log.LOGGER.warning("%s", warning)
+        log.logger().warning("%s", warning)
 
 
 def describe_error(error: BaseException | str) -> str:

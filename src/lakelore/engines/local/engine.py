@@ -9,15 +9,16 @@ from lakelore.engines.budget import AllocatorTrimmer, MemoryBudget
 from lakelore.engines.cancellation import Cancellation
 from lakelore.engines.chunks import Chunk
 from lakelore.engines.counters.memory_limit import MemoryLimit
-from lakelore.engines.counting import columns_read_by, count_chunks
+from lakelore.engines.counting import Finish, columns_read_by, count_chunks
 from lakelore.engines.engine import Counted, JoinKey, Measures, Overlaps
 from lakelore.engines.local.planning import is_small, plan_groups
 from lakelore.engines.local.scanning import Scan
-from lakelore.engines.measures import CounterPlan
+from lakelore.engines.measures import CounterPlan, Measure
 from lakelore.sources.table import DataFile, Table
 
 _TASK_BYTES = 1 << 30
 _REMOTE_JOINS_AT_ONCE = 8
+_ROWS_WORTH_SHARING = 1 << 17
 
 
 class LocalEngine:
@@ -44,8 +45,11 @@ class LocalEngine:
         plan = CounterPlan(scan.expected_rows, memory, chunks if files is None else None)
 
         def count_group(group: Measures) -> Counted:
-            rows, counts = count_chunks(group, chunks(columns_read_by(group)), plan)
-            return Counted(rows, {measure: measure.summarize(next(counts)) for measure in group})
+            rows, finishes = count_chunks(group, chunks(columns_read_by(group)), plan)
+            tasks = [partial(_summary, measure, finish) for measure, finish in zip(group, finishes, strict=True)]
+            is_worth_sharing = threads > 1 and rows >= _ROWS_WORTH_SHARING
+            summaries = self._run_with_help(tasks) if is_worth_sharing else [task() for task in tasks]
+            return Counted(rows, dict(zip(group, summaries, strict=True)))
 
         if len(groups) == 1 and is_small(scan, measures):
             return count_group(groups[0])
@@ -65,6 +69,16 @@ class LocalEngine:
         self._cancellation.check()
         self._trimmer.trim()
 
+    def _run_with_help(self, tasks: Sequence[Callable[[], object]]) -> list[object]:
+        """Runs the tasks in turn. Threads that have no group left take some over, from the last one back."""
+        offers = {at: self._pool.submit(tasks[at]) for at in reversed(range(1, len(tasks)))}
+        try:
+            own = {at: task() for at, task in enumerate(tasks) if at == 0 or offers[at].cancel()}
+            return [own[at] if at in own else offers[at].result() for at in range(len(tasks))]
+        finally:
+            for offer in offers.values():
+                offer.cancel()
+
     def _run_all(self, tasks: list[Callable[[], Counted]], cancellation: Cancellation) -> list[Counted]:
         """The first task to fail stops the others, and its error is raised."""
         futures = [self._pool.submit(task) for task in tasks]
@@ -74,6 +88,10 @@ class LocalEngine:
             for future in waiting:
                 future.cancel()
         return [future.result() for future in futures if future in done]
+
+
+def _summary(measure: Measure[object], finish: Finish) -> object:
+    return measure.summarize(finish())
 
 
 @contextmanager

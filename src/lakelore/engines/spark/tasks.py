@@ -46,9 +46,10 @@ def count_split(
     chunks = chunks_of(batches)
     for serial, first in enumerate(chunks):
         plan = CounterPlan(max(_RUN_BYTES * first.rows // (first.bytes + 1), _MIN_RUN_ROWS))
-        _, counted = count_chunks(measures, _one_run_of(chain([first], chunks)), plan)
+        _, finishes = count_chunks(measures, _one_run_of(chain([first], chunks)), plan)
         origin = number << 24 | serial << 1 | side
-        for slot, counts in enumerate(counted):
+        for slot, finish in enumerate(finishes):
+            counts = finish()
             yield ShuffleRecord(slot, STATS, origin, _stats_of(counts, number + 31 * serial))
             if counts.values:
                 yield ShuffleRecord(slot, 0, origin, (side, counts.values))
