@@ -39,8 +39,11 @@ _ENVIRONMENT = {
 }
 _POLL_SECONDS = 0.25
 _ALL_ROWS = methodcaller("fetch_arrow_table")
-# A small dictionary gives up early on columns of unique values.
-_PARQUET = "compression 'snappy', dictionary_page_size_limit '131072', write_batch_size '8192'"
+# Staged rows are read once and then encoded anew, so they get the cheapest encoding that still saves disk.
+_PARQUET = (
+    "compression 'lz4_raw', dictionary_enabled 'false', statistics_enabled 'none', "
+    "write_batch_size '8192', max_row_group_size '65536'"
+)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from deltalake import CommitProperties, DeltaTable, PostCommitHookProperties, write_deltalake
+from deltalake import CommitProperties, DeltaTable, PostCommitHookProperties, WriterProperties, write_deltalake
 from deltalake.exceptions import DeltaError
 from deltalake.fs import DeltaStorageHandler
 
@@ -15,18 +15,26 @@ from lakelore.storage.location import Location
 
 # Says that the files in a folder without a log are from a first write that did not end.
 UNFINISHED = "_lakelore_first_write"
-_BATCH_ROWS = 1 << 16
+# delta-rs queues dozens of batches, so small ones bound its memory.
+_BATCH_ROWS = 1 << 13
+# A small dictionary gives up early on columns of unique values.
+_PARQUET = WriterProperties(compression="SNAPPY", dictionary_page_size_limit=128 << 10, write_batch_size=_BATCH_ROWS)
 
 
 def overwrite(
-    location: Location, table: DeltaTable | None, files: Sequence[Path], schema: pa.Schema, note: str, new_schema: bool
+    location: Location,
+    table: DeltaTable | None,
+    files: Sequence[Path],
+    schema: pa.Schema,
+    user_metadata: str,
+    new_schema: bool,
 ) -> None:
     """delta-rs partitions the rows, enforces the table's constraints and upgrades its protocol."""
 
     def batches() -> Iterator[pa.RecordBatch]:
         for file in files:
-            with pq.ParquetFile(file) as source:
-                yield from (batch.cast(schema) for batch in source.iter_batches(_BATCH_ROWS))
+            with pq.ParquetFile(file, pre_buffer=False) as source:
+                yield from (batch.cast(schema) for batch in source.iter_batches(_BATCH_ROWS, use_threads=False))
 
     url, options = location.native()
     if not location.remote:
@@ -40,8 +48,9 @@ def overwrite(
         mode="overwrite" if table else "error",
         schema_mode="overwrite" if table and new_schema else None,
         storage_options=options,
+        writer_properties=_PARQUET,
         # Without retries, a commit by someone else since the run began fails this one instead of mixing with it.
-        commit_properties=CommitProperties({"userMetadata": note}, max_commit_retries=0),
+        commit_properties=CommitProperties({"userMetadata": user_metadata}, max_commit_retries=0),
         post_commithook_properties=PostCommitHookProperties(cleanup_expired_logs=False),
     )
     if not table:
