@@ -1,6 +1,5 @@
 """Sorting numbers, which is most of the work of counting them."""
 
-import os
 from typing import Any
 
 import numpy as np
@@ -8,10 +7,10 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-# With ARM's narrow vectors, NumPy sorts 64-bit values at half the speed of Polars. Elsewhere it is the faster.
-_HAS_NARROW_VECTORS = hasattr(os, "uname") and os.uname().machine == "aarch64"
+# NumPy's sort needs wide vectors. With NEON's narrow ones, Polars sorts 64-bit values 1.7 times as fast.
+_HAS_NARROW_VECTORS = "NEON" in np.show_config("dicts").get("SIMD Extensions", {}).get("baseline", ())
 _FEW_VALUES = 1 << 15
-# Sorting so many the slower way loses as much time as it takes to import Polars.
+# Sorting so many values with NumPy loses as much time as it takes to import Polars.
 _WORTH_AN_IMPORT = 1 << 22
 _sorted_so_far = 0
 
