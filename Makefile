@@ -1,21 +1,39 @@
 PYTHON ?= python3
 BIN := .venv/bin
 NPM_TOOLS := azurite@3.35.0 axe-core@4.14.1
+QUICK_TOOLS := pytest pytest-xdist hypothesis duckdb pandas jsonschema markdown-it-py hudi fastavro[snappy,zstandard] \
+	pyiceberg[pyiceberg-core,sql-sqlite]
+# These need Spark, Sail, dbt, a browser or a server throughout, or take long.
+SLOW_FILES := standardize tracking/test_open_lineage.py tracking/test_store.py \
+	$(patsubst %,test_%.py,clouds dbt engines hardships leaks manual pages s3 spark_tables wheel)
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
+PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: setup demo test lint bench pins schema
+.PHONY: setup demo quick test lint bench pins schema
 
 setup: .venv/.installed
 
-.venv/.installed: pyproject.toml requirements-dev.txt
+# The environment grows in three steps, each at the pinned versions: lakelore alone, the quick tests' tools, everything.
+.venv/.base: pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-deps -r requirements-dev.txt
-	$(BIN)/pip install --quiet --no-deps -e .
+	$(INSTALL) -c requirements-dev.txt -e .
 	$(BIN)/python -m compileall -q src
 	touch $@
 
-demo: setup
+.venv/.quick: .venv/.base
+	$(INSTALL) -c requirements-dev.txt $(QUICK_TOOLS)
+	touch $@
+
+.venv/.installed: .venv/.base
+	$(INSTALL) --no-deps -r requirements-dev.txt
+	touch $@
+
+demo: .venv/.base
 	$(BIN)/lakelore demo
+
+quick: .venv/.quick
+	$(PYTEST) -m "not slow" $(addprefix --ignore=tests/,$(SLOW_FILES)) $(ARGS)
 
 # The tests of Azure and of accessibility need these, and skip where there is no npm to install them.
 .venv/.npm: .venv/.installed Makefile
@@ -27,7 +45,7 @@ demo: setup
 	touch $@
 
 test: setup .venv/.npm .venv/dbt/.installed
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup $(ARGS)
+	$(PYTEST) $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

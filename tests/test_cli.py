@@ -62,6 +62,7 @@ def test_a_result_shows_itself(lake, out, capsys):
     assert ">&lt;b&gt;</td>" in result._repr_html_()
 
 
+@pytest.mark.slow
 def test_the_demo(tmp_path):
     for _ in range(2):
         process = run("demo", cwd=tmp_path)

@@ -32,7 +32,9 @@ def found(lake, tables=None, **options):
     return {f"{key.table}.{'+'.join(key.columns)}": key.parent_table for key in keys}
 
 
-@pytest.mark.parametrize("name", ["chinook", "sakila", "tpch", "tpcds"])
+@pytest.mark.parametrize(
+    "name", ["chinook", "sakila", *(pytest.param(name, marks=pytest.mark.slow) for name in ("tpch", "tpcds"))]
+)
 def test_known_databases_under_every_convention(tmp_path, name):
     database = (
         known_keys.tpc(name, tmp_path / name, 0.1) if "tpc" in name else known_keys.declared(shared("schemas") / name)
