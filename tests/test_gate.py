@@ -102,6 +102,15 @@ def test_a_new_field_is_hidden_until_someone_decides(policy):
     assert Gate(policy).admit(Unheard("a secret")).text is None
 
 
+def test_a_new_field_is_hidden_within_values_that_pass():
+    class Grown(TopValue, frozen=True):
+        example_row: str | None = None
+
+    column = Column(name="n", data_type="INT", data_type_display="int", nullable=True, ordinal_position=1)
+    profile = ColumnProfile(name="n", path=("n",), timestamp=0, top_values=[TopValue(1, 9), Grown(2, 9, "a secret")])
+    assert Gate().profile(profile, [column]).top_values == [TopValue(1, 9), Grown(2, 9, None)]
+
+
 def test_values_pass_only_beside_their_column():
     profile = ColumnProfile(name="n", path=("n",), timestamp=0, min=1, top_values=[TopValue(1, 9)], null_count=3)
     admitted = Gate("all").admit(profile)

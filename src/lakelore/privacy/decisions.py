@@ -1,6 +1,6 @@
 """What each field of each stored or shown record holds. The gate hides a field that is not listed here."""
 
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import cache
 
 from lakelore.model import checks, commits, documents, keys, reports, statistics, tracking, trends
@@ -10,7 +10,7 @@ from lakelore.model.schema import Column
 from lakelore.model.standardization import SourceVersion, StandardizationReport
 
 
-class Content(Enum):
+class Content(IntEnum):
     METADATA = auto()
     """Names, types, counts, the times of runs and lakelore's own sentences. These always pass."""
     RECORDS = auto()

@@ -9,7 +9,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from inspect import get_annotations
+from typing import TYPE_CHECKING, Any, ForwardRef, TypeVar, get_args, get_origin
 
 import msgspec
 from msgspec.structs import replace
@@ -255,6 +256,8 @@ class Gate:
         if isinstance(value, msgspec.Struct):
             return self._admit(value, allowed)
         if isinstance(value, list | tuple) and isinstance(value[0], msgspec.Struct):
+            if all(_passes_whole(kind, allowed) for kind in set(map(type, value))):
+                return value
             return type(value)([self._admit(item, allowed) for item in value])
         if isinstance(value, dict) and isinstance(next(iter(value.values())), msgspec.Struct):
             return {key: self._admit(item, allowed) for key, item in value.items()}
@@ -285,7 +288,25 @@ def _plan(kind: type[msgspec.Struct], allowed: Allowed) -> tuple[list[tuple[str,
     if not passing.keys() >= set(kind.__struct_fields__):
         fields = (field for field in msgspec.structs.fields(kind) if field.name not in passing)
         hidden = [(field.name, None if field.default is msgspec.NODEFAULT else field.default) for field in fields]
-    return hidden, [item for item in passing.items() if item[1] not in (Content.METADATA, Content.ADMITTED)]
+    types = {name: declared for base in reversed(kind.__mro__) for name, declared in get_annotations(base).items()}
+
+    def is_examined(name: str, content: Content) -> bool:
+        return (
+            _holds_records(types[name]) if content in _VALUES else content not in (Content.METADATA, Content.ADMITTED)
+        )
+
+    return hidden, [item for item in passing.items() if is_examined(*item)]
+
+
+def _passes_whole(kind: type[msgspec.Struct], allowed: Allowed) -> bool:
+    return _plan(kind, allowed) == ([], [])
+
+
+def _holds_records(declared: object) -> bool:
+    outer = get_origin(declared) or declared
+    is_record = isinstance(outer, type) and issubclass(outer, msgspec.Struct)
+    is_unresolved = isinstance(outer, str | ForwardRef)
+    return is_record or is_unresolved or any(map(_holds_records, get_args(declared)))
 
 
 def _is_time(text: str) -> bool:

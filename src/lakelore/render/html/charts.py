@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from math import ceil
 
 from lakelore.model.statistics import ColumnProfile, Histogram
 from lakelore.model.trends import Point
 from lakelore.render.html.markup import Content, Html, escape, tag
 from lakelore.render.series import shape_of
 from lakelore.render.wording.figures import moment, rounded
-from lakelore.stats.integers import ceil_div
 
 _HEIGHT = 100
 _FEWEST_SLOTS = 8
@@ -97,7 +97,7 @@ def _svg(kind: str, width: int, body: str) -> Html:
 def _bar_path(counts: Sequence[int], width: int = 8) -> str:
     """Each bar has a slot 10 units wide. A bar with any rows stays visible."""
     highest, strokes = max(counts) or 1, _strokes(width)
-    steps = "".join([strokes[ceil_div(rows * _HEIGHT, highest)] for rows in counts])
+    steps = "".join([strokes[ceil(rows * _HEIGHT / highest)] for rows in counts])
     return f'<path d="M{5 - width / 2:g} {_HEIGHT}{steps}"/>'
 
 
