@@ -9,17 +9,15 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from lakelore.catalog.progress import Outcome, Progress
 from lakelore.catalog.scheduler import Attempt, scheduled
+from lakelore.catalog.table_tasks import as_profiled, scan_table
 from lakelore.catalog.writer import CatalogWriter, entry_for, files_for
 from lakelore.config.settings import Settings
-from lakelore.engines.engine import Engine
 from lakelore.engines.router import Router
 from lakelore.engines.table_pool import TablePool
 from lakelore.errors import LakeloreError
-from lakelore.facts.document import read_document, with_current_ages
+from lakelore.facts.document import with_current_ages
 from lakelore.model.documents import Catalog, CatalogEntry, Failure, Scan, ScanOptions, TableDoc
 from lakelore.model.keys import Relations
 from lakelore.model.record import iso_time
@@ -30,7 +28,6 @@ from lakelore.privacy.gate import Gate
 from lakelore.relations.declarations import Declarations
 from lakelore.relations.known_values import KnownValues
 from lakelore.relations.measuring import Measurer
-from lakelore.relations.profiled_table import ProfiledTable
 from lakelore.relations.search import find_relations
 from lakelore.sources.naming import NamedTable
 from lakelore.sources.table import Table
@@ -116,7 +113,7 @@ class Generation:
         if stored and (stored.scan, stored.uri, stored.fully_qualified_name) == (scan, table.uri, name):
             log.debug(f"{name} has not changed, so its document is reused")
             return _Documented(with_current_ages(stored, datetime.now(UTC)), False, pinned)
-        doc, known = pool.run(partial(_scan_table, named.name, name, scan), table, not options.metadata_only)
+        doc, known = pool.run(partial(scan_table, named.name, name, scan), table, not options.metadata_only)
         self._known.absorb(known, self.engine)
         return _Documented(with_current_ages(doc, datetime.now(UTC)), True, pinned)
 
@@ -138,7 +135,7 @@ class Generation:
 
     def _relate(self, declarations: Declarations) -> Relations:
         names = (table.qualified_name for table in self.tables if table.qualified_name in self._pinned)
-        tables = [_profiled(self._docs[self.doc_paths[name]], self._pinned[name]) for name in names]
+        tables = [as_profiled(self._docs[self.doc_paths[name]], self._pinned[name]) for name in names]
         earlier = None if self.settings.full else self.writer.read_key_measurements()
         measurer = Measurer(self.engine, self._known, earlier)
         relations = find_relations(tables, declarations, self.settings.overlap_threshold, measurer)
@@ -172,32 +169,3 @@ class Generation:
             failures=[result for result in results if isinstance(result, Failure)],
         )
         return Gate(self.settings.values).admit(catalog)
-
-
-def _scan_table(
-    name: str, qualified_name: str, scan: Scan, table: Table, engine: Engine
-) -> tuple[TableDoc, KnownValues]:
-    """Runs in whichever process the table has been given to."""
-    known = KnownValues()
-    observe = known.observer(qualified_name, engine) if scan.options.relations else None
-    doc = read_document(table, name, qualified_name, scan, engine, observe)
-    if scan.options.relations:
-        from lakelore.relations.primary import find_primary_key
-
-        key = find_primary_key(_profiled(doc, table), engine)
-        doc = replace(doc, found_primary_key=key and Gate(scan.options.values).admit(key))
-    return doc, known
-
-
-def _profiled(doc: TableDoc, table: Table) -> ProfiledTable:
-    return ProfiledTable(
-        name=doc.fully_qualified_name,
-        own_name=doc.name,
-        fingerprint=doc.scan.snapshot,
-        table=table,
-        columns=doc.columns,
-        profile=doc.table_profile,
-        found_key=doc.found_primary_key,
-        declared_key=doc.declared_primary_key,
-        declared_references=doc.declared_foreign_keys,
-    )

@@ -4,20 +4,18 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import partial
 from typing import Literal, TypeVar
 
 from msgspec.structs import replace
 
 from lakelore.catalog.scheduler import scheduled
+from lakelore.catalog.table_tasks import profile_keys
 from lakelore.config.settings import DEFAULT_OVERLAP_THRESHOLD
-from lakelore.engines.engine import Engine
 from lakelore.engines.router import Router
 from lakelore.engines.table_pool import TablePool
 from lakelore.errors import LakeloreError
 from lakelore.facts.arguments import checked_options
-from lakelore.facts.profiling import measure_table
 from lakelore.facts.table_profile import ProfileResult, profile_opened
 from lakelore.lazy import lazy
 from lakelore.model.documents import ScanOptions, ValuesPolicy
@@ -28,14 +26,12 @@ from lakelore.privacy.gate import Gate
 from lakelore.relations.declarations import read_declarations
 from lakelore.relations.known_values import KnownValues
 from lakelore.relations.measuring import Measurer
-from lakelore.relations.primary import find_primary_key
-from lakelore.relations.profiled_table import ProfiledTable, kind_of
+from lakelore.relations.profiled_table import ProfiledTable
 from lakelore.relations.reconciling import Detected, by_column, reconcile
 from lakelore.relations.search import check_threshold, find_relations
 from lakelore.render.exports.diagrams import dbml, mermaid
 from lakelore.render.terminal.relations import relations_report
 from lakelore.render.terminal.text_report import Displayable, TextReport
-from lakelore.sources.columns import columns_of
 from lakelore.sources.discovery import Found
 from lakelore.sources.naming import NamedTable, look_up, named, selected
 from lakelore.sources.resolve import find_tables
@@ -146,7 +142,7 @@ class Lake:
         declarations, known = read_declarations(keys, Locator(self._storage_options), self._tables), KnownValues()
 
         def read(named: NamedTable, table: Table, pool: TablePool) -> ProfiledTable:
-            profiled, values = pool.run(partial(_profile_keys, named.name, named.qualified_name, options), table)
+            profiled, values = pool.run(partial(profile_keys, named.name, named.qualified_name, options), table)
             known.absorb(values, engine)
             profiled.table = copy(table)
             return profiled
@@ -253,17 +249,3 @@ def _failures(results: Mapping[str, object]) -> dict[str, str]:
 
 def _profile(options: ScanOptions, named: NamedTable, table: Table, pool: TablePool) -> ProfileResult:
     return pool.run(partial(profile_opened, named.name, named.qualified_name, options), table)
-
-
-def _profile_keys(
-    name: str, qualified_name: str, options: ScanOptions, table: Table, engine: Engine
-) -> tuple[ProfiledTable, KnownValues]:
-    """Measures only the columns that could be keys, in whichever process the table has been given to."""
-    snapshot, known = table.read_snapshot(), KnownValues()
-    columns, observe = columns_of(snapshot), known.observer(qualified_name, engine)
-    profile = measure_table(table, name, list(filter(kind_of, columns)), options, engine, datetime.now(UTC), observe)
-    declared = (snapshot.primary_key, snapshot.foreign_keys)
-    profiled = ProfiledTable(qualified_name, name, table.read_fingerprint(), table, columns, profile, None, *declared)
-    profiled.found_key = find_primary_key(profiled, engine)
-    del profiled.table  # The caller has it, with its own credentials.
-    return profiled, known

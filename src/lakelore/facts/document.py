@@ -18,7 +18,7 @@ from lakelore.stats.periods import as_of
 def read_document(
     table: Table, name: str, qualified_name: str, scan: Scan, engine: Engine, observe: Observer | None
 ) -> TableDoc:
-    """Returns a document without the figures that depend on the current time. `brought_up_to_date` adds those."""
+    """Returns a document without the figures that depend on the current time. `with_current_ages` adds those."""
     # Imported here so that a run that finds nothing changed loads no engine.
     from lakelore.facts.samples import read_samples
     from lakelore.sources.columns import columns_of

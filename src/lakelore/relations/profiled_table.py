@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from lakelore.lazy import lazy
 from lakelore.model.keys import DeclaredForeignKey, PrimaryKey
 from lakelore.model.schema import Column
 from lakelore.model.statistics import ColumnProfile, TableProfile
@@ -34,19 +35,19 @@ class KeyColumn:
     parsed_names: tuple[ParsedName, ...]
     stats: ColumnProfile
 
-    @property
+    @lazy
     def parsed_name(self) -> ParsedName:
         return self.parsed_names[0]
 
-    @property
+    @lazy
     def rows(self) -> int:
         return self.stats.values_count or 0
 
-    @property
+    @lazy
     def distinct(self) -> int:
         return self.stats.distinct_count or 0
 
-    @property
+    @lazy
     def is_unique(self) -> bool:
         return 0 < self.rows == self.distinct
 
@@ -84,7 +85,7 @@ class ProfiledTable:
             and (stats[column.name,].max_length or 0) <= _LONGEST_KEY
         }
 
-    @property
+    @lazy
     def group(self) -> tuple[str, ...]:
         return tuple(self.name.split(".")[:-1])
 
