@@ -1,5 +1,6 @@
 import contextlib
 import json
+from datetime import UTC, datetime
 
 import pytest
 from click.testing import CliRunner
@@ -10,6 +11,7 @@ from lakelore import log_dataset_op as log
 from lakelore.cli.runs_command import runs_command
 from lakelore.lineage import graph as bounds
 from lakelore.lineage.reading import read_lineage
+from lakelore.model.events import Event
 from lakelore.model.tracking import ColumnSource
 from lakelore.storage.locator import Locator
 from lakelore.tracking.reading import latest_runs
@@ -134,3 +136,12 @@ def test_runs_are_listed_and_shown(pipeline, tmp_path):
     assert "s3://in/orders/day=2/f.csv" in command(run["id"][:8]).stdout
     assert command("--json", "--store", str(tmp_path / "none")).stdout == "[]\n"
     assert command("--since", "yesterday").exit_code == 2
+
+
+def test_a_run_whose_start_was_lost_is_still_shown():
+    with tracked_run("whole"):
+        log("s3://b/t")
+    times = dict.fromkeys(("started_at", "ended_at"), datetime.now(UTC))
+    written = {"dataset": "s3://b/t", "path": "s3://b/t", "type": "write", "status": "success"}
+    find_store(None, Locator()).append([Event(id="1", event="operation", run_id="2", job="cut", **times, **written)])
+    assert {job.name: job.runs[0].status for job in lineage_for().jobs} == {"whole": "success", "cut": "unfinished"}

@@ -38,7 +38,8 @@ class Events:
                 pl.col("ended_at", "status", "error").filter(ended).first(),
                 pl.col("values_policy").filter(started).first(),
             )
-            .with_columns(pl.col("status").fill_null("unfinished"))
+            # A run whose start was lost has no policy on record, so the loosest is assumed.
+            .with_columns(pl.col("status").fill_null("unfinished"), pl.col("values_policy").fill_null("all"))
             .sort("started_at", "run_id", descending=True)
         )
 
