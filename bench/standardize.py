@@ -15,7 +15,7 @@ def standardize(lakes: Path, rounds: int) -> None:
     subprocess.run([sys.executable, HERE / "standardize_data.py", folder, scale, seed], check=True)
     run = [LAKELORE, "standardize", "run", folder / "config.json", "--source", folder / "orders", "--target"]
     commands = {
-        "lakelore": lambda out: [*run, out / "orders"],
+        "lakelore": lambda out: [*run, out / "orders", "--store", out / "runs"],
         "spark": lambda out: [sys.executable, HERE / "standardize_peer.py", folder, out / "orders"],
     }
     ours, spark = compare(commands, rounds).values()
