@@ -98,7 +98,9 @@ def document(lake, catalog):
 @pytest.fixture(scope="session")
 def s3_endpoint():
     port = free_port()
-    with serving([sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)], port):
+    # With -P, its neighbours do not shadow the packages of their names, such as azure.
+    command = [sys.executable, "-P", str(Path(__file__).parent / "support/s3_server.py")]
+    with serving([*command, "-H", "127.0.0.1", "-p", str(port)], port):
         yield f"http://127.0.0.1:{port}"
 
 
