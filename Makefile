@@ -4,8 +4,8 @@ NPM_TOOLS := azurite@3.35.0 axe-core@4.14.1
 QUICK_TOOLS := pytest pytest-xdist hypothesis duckdb faker pandas jsonschema mcp apprise aiosmtpd hudi fastavro[snappy,zstandard] \
 	pyiceberg[pyiceberg-core,sql-sqlite]
 # These need Spark, Sail, dbt, a browser or a server throughout, or take long.
-SLOW_FILES := standardize tracking/test_open_lineage.py tracking/test_store.py \
-	$(patsubst %,test_%.py,clouds dbt engines hardships leaks manual pages s3 spark_tables wheel)
+SLOW_FILES := browser standardize tracking/test_open_lineage.py tracking/test_store.py \
+	$(patsubst %,test_%.py,clouds dbt engines hardships leaks manual s3 spark_tables wheel)
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
 PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate

@@ -26,12 +26,14 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Only one worker starts Spark, and `make quick` starts no server."""
+    """Only one worker starts Spark, only one the browser, and `make quick` starts no server."""
     for item in items:
         if {"spark_session", "s3_endpoint", "azurite_server"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
         if "spark_session" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("spark"))
+        if item.path.parent.name == "browser":
+            item.add_marker(pytest.mark.xdist_group("browser"))
 
 
 @pytest.hookimpl(wrapper=True)

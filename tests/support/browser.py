@@ -14,3 +14,13 @@ def chromium():
     offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=[*quiet, offline, "--no-proxy-server"])
+
+
+def listed(page):
+    return page.locator("table.tables tbody tr:visible a")
+
+
+def search(page, text):
+    page.keyboard.press("/")
+    page.keyboard.insert_text(text)
+    return page.get_by_role("option")

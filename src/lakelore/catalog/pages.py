@@ -16,8 +16,11 @@ from lakelore.monitoring.lateness import deadline_of
 from lakelore.output.built_files import BuiltFiles, digest
 from lakelore.output.folder import OutputFolder
 from lakelore.render.html import scripts
+from lakelore.render.html.graph_data import graph_script
 from lakelore.render.html.overview import overview_page
+from lakelore.render.html.search_data import columns_script
 from lakelore.render.html.table_page import table_page
+from lakelore.render.html.tree_data import tables_script
 from lakelore.render.markdown.llms import llms_files
 from lakelore.render.markdown.table_page import table_pages
 from lakelore.render.site import Site
@@ -98,9 +101,9 @@ class Pages:
         return not (has_more or site.findings.concern(name)) and self._early.get(name) == site.deadlines[name]
 
     def _write_overview(self, site: Site, docs: Mapping[str, TableDoc]) -> None:
-        self._folder.write(TABLES, scripts.tables_script(site))
-        self._folder.write_soon(COLUMNS, scripts.columns_script(site, docs))
-        self._folder.write_soon(GRAPH, scripts.graph_script(site))
+        self._folder.write(TABLES, tables_script(site))
+        self._folder.write_soon(COLUMNS, columns_script(site, docs))
+        self._folder.write_soon(GRAPH, graph_script(site))
         self._folder.write(INDEX, overview_page(site))
 
     def _write(self, files: Iterable[tuple[str, bytes]]) -> None:

@@ -1,4 +1,4 @@
-"""The site in a real browser, opened from disk and over HTTP under a sub-path."""
+"""The overview, the tree, and what holds for every page."""
 
 import re
 import shutil
@@ -10,92 +10,18 @@ import pytest
 from playwright.sync_api import expect
 
 import lakelore
-from lakelore.output.backend import content_type
 
-from support.browser import CHROMIUM, chromium
+from support.browser import listed, search
 from support.lakes import data_files, write
-from support.output import read_json, run
-from support.servers import answering
-from support.sites import CLOSERS, FEED, HOSTILE, JOB, TABLE, awkward_site
+from support.output import read_json
+from support.sites import CLOSERS, FEED, HOSTILE, JOB, TABLE
 
-pytestmark = pytest.mark.xdist_group("browser")
-
-AXE = Path(__file__).parents[1] / ".venv/node_modules/axe-core/axe.min.js"
+AXE = Path(__file__).parents[2] / ".venv/node_modules/axe-core/axe.min.js"
 PHONE = {"width": 360, "height": 740}
 
 
-@pytest.fixture(scope="module")
-def sites(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("sites")
-    assert run("demo", "-o", folder / "demo").returncode == 0
-    awkward_site(folder / "awkward")
-    return folder
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not CHROMIUM:
-        pytest.skip("Chromium is not on the PATH")
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture(scope="module")
-def server(sites):
-    def respond(request):
-        file = sites / request.path.removeprefix("/some where/")
-        if not file.is_file():
-            return 404, b""
-        return (
-            200,
-            file.read_bytes(),
-            {"Content-Type": "image/svg+xml" if file.suffix == ".svg" else content_type(file.name)},
-        )
-
-    with answering(respond) as url:
-        yield f"{url}/some%20where"
-
-
-@pytest.fixture(params=["file", "http"])
-def root(request, sites, server):
-    return sites.as_uri() if request.param == "file" else server
-
-
-@pytest.fixture
-def page(browser, server):
-    page, faults = browser.new_page(), []
-    page.set_default_timeout(15_000)
-    page.on("pageerror", faults.append)
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("request", lambda sent: sent.url.startswith(("file:", "data:", server)) or faults.append(sent.url))
-    yield page
-    page.close()
-    assert faults == []
-
-
-@pytest.fixture
-def demo(root, page):
-    return lambda path="index.html": page.goto(f"{root}/demo/catalog/{path}")
-
-
-@pytest.fixture
-def awkward(root, page):
-    return lambda path="index.html": page.goto(f"{root}/awkward/out/{path}")
-
-
-def listed(page):
-    return page.locator("table.tables tbody tr:visible a")
-
-
-def search(page, text):
-    page.keyboard.press("/")
-    page.keyboard.insert_text(text)
-    return page.get_by_role("option")
-
-
-def each_kind_of_page(sites):
+def each_kind_of_page(demo, awkward):
     tables = ["silver/supplier_prices", "bronze/web_events"]
-    demo, awkward = sites / "demo/catalog", sites / "awkward/out"
     return [
         *(demo / name for name in ("index.html", "lineage.html", *(f"tables/{table}.html" for table in tables))),
         *demo.glob("jobs/count*.html"),
@@ -113,8 +39,8 @@ def open_fully(page, file):
     page.evaluate("for (const box of document.querySelectorAll('main details')) box.open = true")
 
 
-def test_the_table_list_sorts_filters_and_goes_back(demo, page, sites):
-    entries = read_json(sites / "demo/catalog/catalog.json")["tables"]
+def test_the_table_list_sorts_filters_and_goes_back(demo, page, demo_site):
+    entries = read_json(demo_site / "catalog.json")["tables"]
     demo()
     page.get_by_role("button", name="Rows").click()
     by_rows = [entry["fullyQualifiedName"] for entry in sorted(entries, key=lambda entry: -entry["rowCount"])]
@@ -139,103 +65,6 @@ def test_the_tree_and_the_breadcrumbs_lead_around(demo, page):
     tree.get_by_title("gold.daily_sales").click()
     page.get_by_label("Breadcrumbs").get_by_role("link", name="gold").click()
     expect(listed(page)).to_have_text(["gold.customer_value", "gold.daily_sales"])
-
-
-def test_search_goes_from_the_keyboard_to_a_column_and_back(demo, page):
-    demo()
-    expect(search(page, "customer_id").first).to_have_text("customer_id in bronze.web_events")
-    page.keyboard.press("ArrowDown")
-    page.keyboard.press("Enter")
-    expect(page.locator("h1")).to_have_text("gold.customer_value")
-    expect(page.locator("#column-customer_id > summary")).to_be_focused()
-    expect(page.get_by_role("img", name="Histogram")).to_have_count(1)
-    page.go_back()
-    expect(page.locator("h1")).to_have_text("Data catalog")
-
-
-def test_search_ranks_names_before_descriptions_and_tags(page, sites):
-    page.goto((sites / "demo/catalog/index.html").as_uri())
-    for query, best in {
-        "ORDERS": "^silver.orders",
-        "orders.total": "^total in silver.orders",
-        "orders status": "^status in silver.orders",
-        "paymentMethod": "^payment_method in",
-        "plätform": "^device.platform in",
-        "outage": "^bronze.web_events",
-        "page usable": "^load_ms in",
-        "pii": "^loyalty_code in",
-        "count_stock": "^count_stock$",
-    }.items():
-        expect(search(page, query).first).to_have_text(re.compile(best))
-        page.keyboard.press("Escape")
-    search(page, "(.*")
-    expect(page.get_by_text("Nothing matches.")).to_be_visible()
-
-
-def test_columns_filter_open_and_can_be_linked(demo, page):
-    demo("tables/bronze/web_events.html")
-    page.get_by_label("Filter columns").fill("platf")
-    expect(page.locator(".columns .name > b:visible")).to_have_text(["device", "platform"])
-    page.locator("[id='column-device.platform'] summary").press("Enter")
-    assert page.url.endswith("#column-device.platform")
-    page.reload()
-    expect(page.locator("ol.common:visible")).to_contain_text("android")
-    page.locator("[id='column-device.client_ip'] summary").click()
-    expect(page.locator("[id='column-device.client_ip'] .detail")).to_contain_text("personal")
-
-
-def test_a_wide_table_s_rows_are_built_when_opened(awkward, page):
-    awkward("tables/constructor/wide.html#column-c205")
-    expect(page.locator(".detail")).to_have_count(1)
-    expect(page.locator("#column-c205 .figures")).to_contain_text("Max411")
-    expect(page.locator("#column-c205 summary")).to_be_in_viewport()
-    page.get_by_label("Filter columns").fill("c7")
-    page.keyboard.press("Control+k")
-    page.keyboard.insert_text("c99")
-    page.get_by_role("option").first.click()
-    expect(page.locator("#column-c99 .figures")).to_be_visible()
-
-
-def test_charts_tell_their_figures(awkward, page):
-    awkward("tables/shop/orders.html")
-    heatmap, tip = page.get_by_role("img", name="Rows per day in 2024"), page.locator(".tip")
-    assert heatmap.locator(".gap").get_attribute("d").count("M") == 5
-    heatmap.scroll_into_view_if_needed()
-    gaps = heatmap.locator(".gap").bounding_box()
-    page.wait_for_timeout(100)  # Scrolling hides the tip.
-    page.mouse.move(gaps["x"] + gaps["width"] - 5, gaps["y"] + 5)
-    expect(tip).to_have_text("0 rows 2024-03-11")
-    heatmap.press("ArrowDown")
-    expect(tip).to_have_text("4 rows 2024-03-01")
-    page.locator("#column-order_id summary").click()
-    histogram = page.get_by_role("img", name="Histogram")
-    histogram.focus()
-    page.wait_for_timeout(100)
-    histogram.press("ArrowRight")
-    low, high = map(int, re.findall(r"\d+", tip.inner_text())[1:])
-    expect(tip).to_have_text(f"{high - low + 1} rows 0 to {high}")
-
-
-def test_a_diagram_shows_one_hop_and_expands(demo, page):
-    demo("tables/silver/orders.html")
-    drawing = page.get_by_role("group", name="Diagram of relations")
-    expect(drawing.locator(".node b")).to_have_text(["orders", "order_items", "customers"])
-    expect(drawing.locator("path.inferred")).to_have_count(2)
-    expect(drawing.locator(".label", has_text="order_id")).to_contain_text("N:1 · 100% overlap")
-    drawing.get_by_role("button", name="around silver.order_items").press("Enter")
-    drawing.get_by_title("silver.products").click()
-    expect(page.locator("h1")).to_have_text("silver.products")
-
-
-def test_lineage_leads_to_jobs_datasets_and_columns(demo, page):
-    demo("tables/bronze/stock_counts.html")
-    page.get_by_role("group", name="Diagram of lineage").get_by_role("link", name="count_stock").click()
-    expect(page.locator("main > .notice")).to_contain_text("PermissionError")
-    page.get_by_role("group", name="Diagram of the job").get_by_role("link", name="sftp://").click()
-    expect(page.locator("#operations")).to_contain_text("failed")
-    demo("tables/silver/supplier_prices.html")
-    page.get_by_role("group", name="Column lineage").get_by_role("link", name="bronze.supplier_prices.").first.click()
-    expect(page.locator(".columns details[open] .detail")).to_contain_text("Goes into")
 
 
 def test_what_changed_leads_from_the_overview_to_the_trends(awkward, page):
@@ -293,9 +122,9 @@ def test_the_chosen_theme_lasts(demo, page):
     assert background() != light
 
 
-def test_a_phone_has_the_tree_in_a_drawer_and_never_scrolls_sideways(page, sites):
+def test_a_phone_has_the_tree_in_a_drawer_and_never_scrolls_sideways(page, demo_site, awkward_out):
     page.set_viewport_size(PHONE)
-    for file in each_kind_of_page(sites):
+    for file in each_kind_of_page(demo_site, awkward_out):
         open_fully(page, file)
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], file
     expect(page.locator(".tree")).to_be_hidden()
@@ -305,13 +134,13 @@ def test_a_phone_has_the_tree_in_a_drawer_and_never_scrolls_sideways(page, sites
 
 
 @pytest.mark.parametrize(("theme", "size"), [("light", {"width": 1280, "height": 900}), ("dark", PHONE)])
-def test_axe_finds_nothing(page, sites, theme, size):
+def test_axe_finds_nothing(page, demo_site, awkward_out, theme, size):
     if not AXE.exists():
         pytest.skip("axe-core is not installed; `make test` installs it where npm is present")
     page.emulate_media(color_scheme=theme)
     page.set_viewport_size(size)
     found = []
-    for file in each_kind_of_page(sites):
+    for file in each_kind_of_page(demo_site, awkward_out):
         open_fully(page, file)
         if file.name == "index.html":
             search(page, "order").first.wait_for()
@@ -322,9 +151,9 @@ def test_axe_finds_nothing(page, sites, theme, size):
     assert not found, "\n".join(map(str, found))
 
 
-def test_pages_are_readable_without_scripts(browser, sites):
+def test_pages_are_readable_without_scripts(browser, awkward_out):
     page = browser.new_page(java_script_enabled=False)
-    page.goto((sites / "awkward/out/index.html").as_uri())
+    page.goto((awkward_out / "index.html").as_uri())
     page.get_by_role("link", name="constructor.wide").click()
     page.locator("#column-c205 summary").click()
     assert "411" in page.locator("#column-c205 .figures").inner_text()
@@ -350,8 +179,8 @@ def test_a_large_lake_comes_a_part_at_a_time(page, tmp_path):
     expect(page.get_by_role("option").first).to_have_text("db.t1")
 
 
-def test_every_link_leads_to_a_file_and_a_place_in_it(sites):
-    for file in sites.rglob("*.html"):
+def test_every_link_leads_to_a_file_and_a_place_in_it(demo_site, awkward_out):
+    for file in (*demo_site.rglob("*.html"), *awkward_out.rglob("*.html")):
         for link in set(re.findall(r' (?:href|src)="([^"]*)"', file.read_text())):
             url = urlsplit(link)
             target = file.parent / unquote(url.path) if url.path else file
