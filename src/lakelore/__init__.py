@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from lakelore.facts.analysis import analyze
     from lakelore.facts.commit_history import history
     from lakelore.facts.overview import inspect
+    from lakelore.facts.rows import read_table
     from lakelore.facts.table_profile import profile
     from lakelore.model.fact import Fact
     from lakelore.model.reports import ColumnAnalysis, ColumnInfo, HistoryAnalysis, Overview
@@ -75,6 +76,7 @@ _HOMES = {
     "history": "lakelore.facts.commit_history",
     "inspect": "lakelore.facts.overview",
     "profile": "lakelore.facts.table_profile",
+    "read_table": "lakelore.facts.rows",
     "generate": "lakelore.catalog.api",
     "open_catalog": "lakelore.catalog.stored",
     "publish": "lakelore.catalog.api",
@@ -139,6 +141,7 @@ __all__ = [
     "open_catalog",
     "profile",
     "publish",
+    "read_table",
     "run_standardization",
     "run_standardizations",
     "runs",
