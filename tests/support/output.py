@@ -44,5 +44,5 @@ def without_clock(value):
         return [without_clock(item) for item in value]
     if not isinstance(value, dict):
         return value
-    varying = ("timestamp", "updatedAt", "secondsSinceLastWrite", "ratio", "uri", "snapshot")
+    varying = ("timestamp", "updatedAt", "secondsSinceLastWrite", "ratio", "uri", "snapshot", "address", "libraries")
     return {key: without_clock(item) for key, item in value.items() if key not in varying}
