@@ -56,7 +56,7 @@ def links(markdown):
 
 def test_markdown_has_no_markup_but_ours_and_its_links_lead_somewhere(site):
     pages = [site / "llms.txt", *site.rglob("*.md")]
-    assert len(pages) == 8
+    assert len(pages) == 9
     for file in pages:
         markdown = file.read_text()
         assert {token.type for token in inline(markdown)} == {"text", "link_open", "link_close"}

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from lakelore.catalog.kept_keys import with_kept_keys
 from lakelore.catalog.knowledge import TeamKnowledge
+from lakelore.catalog.paths import dotted_parts
 from lakelore.catalog.progress import Outcome, Progress
 from lakelore.catalog.roster import Roster
 from lakelore.catalog.scheduler import Attempt, scheduled
@@ -192,7 +193,8 @@ class Generation:
     def _keep(self, attempt: Attempt[_Documented]) -> None:
         table, name = attempt.table, attempt.table.qualified_name
         if isinstance(attempt.result, LakeloreError):
-            failure = self._gate_for(table).admit(Failure(name, table.found.uri, str(attempt.result)))
+            failure = Failure(name, table.found.uri, str(attempt.result), dotted_parts(table))
+            failure = self._gate_for(table).admit(failure)
             outcome = Outcome(self._keep_failed(table, failure.error), failure, attempt.seconds)
         else:
             doc, was_scanned, self._pinned[name], is_stored, loads = attempt.result
@@ -224,8 +226,8 @@ class Generation:
         return "failed"
 
     def _add(self, table: NamedTable, found: TableDoc, folder: str | None, is_stored: bool = False) -> CatalogEntry:
-        doc = self.knowledge.annotated(found)
-        entry = self._gate_for(table).admit(entry_for(doc, self.doc_paths[table.qualified_name], folder))
+        doc, path = self.knowledge.annotated(found), self.doc_paths[table.qualified_name]
+        entry = self._gate_for(table).admit(entry_for(doc, path, folder, dotted_parts(table)))
         if not is_stored or (doc is not found and doc != found):
             self.writer.write_doc(entry, doc)
         self._docs[entry.doc_path], self._entries[table.qualified_name] = doc, entry

@@ -16,14 +16,15 @@ from lakelore.monitoring.lateness import deadline_of
 from lakelore.output.built_files import BuiltFiles, digest
 from lakelore.output.folder import OutputFolder
 from lakelore.render.html import scripts
+from lakelore.render.html.failed_page import failed_page
 from lakelore.render.html.graph_data import graph_script
 from lakelore.render.html.overview import overview_page
 from lakelore.render.html.search_data import columns_script
 from lakelore.render.html.table_page import table_page
 from lakelore.render.html.tree_data import tables_script
 from lakelore.render.markdown.llms import llms_files
-from lakelore.render.markdown.table_page import table_pages
-from lakelore.render.site import Site
+from lakelore.render.markdown.table_page import failed_markdown, table_pages
+from lakelore.render.site import Site, page_path
 from lakelore.render.site_files import COLUMNS, GRAPH, INDEX, LLMS, TABLES
 from lakelore.render.wording.figures import duration
 
@@ -101,6 +102,9 @@ class Pages:
         return not (has_more or site.findings.concern(name)) and self._early.get(name) == site.deadlines[name]
 
     def _write_overview(self, site: Site, docs: Mapping[str, TableDoc]) -> None:
+        failed = dict(_failed_pages(site))
+        self._folder.claim(failed)
+        self._write(failed.items())
         self._folder.write(TABLES, tables_script(site))
         self._folder.write_soon(COLUMNS, columns_script(site, docs))
         self._folder.write_soon(GRAPH, graph_script(site))
@@ -121,6 +125,12 @@ def _page_inputs(site: Site, docs: Mapping[str, TableDoc]) -> Iterator[tuple[str
         html = digest(shared, lineage, site.inputs_of(entry), replace(doc, freshness=ageless))
         yield entry.path(".html"), html
         yield entry.path(".md"), digest(html, doc.freshness and duration(doc.freshness.seconds_since_last_write))
+
+
+def _failed_pages(site: Site) -> Iterator[tuple[str, bytes]]:
+    for name, failure in site.failed.items():
+        yield page_path("failed", name, ".html"), failed_page(site, failure)
+        yield page_path("failed", name, ".md"), failed_markdown(site, failure)
 
 
 def _own_links(doc: TableDoc) -> Links:

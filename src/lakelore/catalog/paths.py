@@ -1,4 +1,4 @@
-"""Where each table's files go."""
+"""Where each table goes: among the output's files, and in the site's tree."""
 
 import hashlib
 import re
@@ -19,6 +19,14 @@ def doc_paths(tables: Sequence[NamedTable], taken: Mapping[str, str]) -> dict[st
     distinct = numbered(stems, key=lambda stem: unicodedata.normalize("NFC", stem).casefold())
     names = (*taken, *(table.qualified_name for table in tables))
     return {name: f"{stem}.json" for name, stem in zip(names, distinct, strict=True)}
+
+
+def dotted_parts(table: NamedTable) -> tuple[str, ...]:
+    """Returns the parts of the table's name, or none if its dots tell them."""
+    *folders, own = table.found.segments
+    if not any("." in part for part in (*folders, own)):
+        return ()
+    return *folders, table.qualified_name.removeprefix("".join(f"{folder}." for folder in folders))
 
 
 def _file_name(segment: str) -> str:

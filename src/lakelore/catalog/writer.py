@@ -47,7 +47,7 @@ def files_for(doc_paths: Iterable[str], with_relations: bool = False) -> list[st
     return [*_SHARED_FILES, *relations, *(stem + suffix for stem in stems for suffix in _TABLE_SUFFIXES)]
 
 
-def entry_for(doc: TableDoc, doc_path: str, folder_id: str | None = None) -> CatalogEntry:
+def entry_for(doc: TableDoc, doc_path: str, folder_id: str | None = None, parts: tuple[str, ...] = ()) -> CatalogEntry:
     said = doc.annotations or TableAnnotation()
     return CatalogEntry(
         fully_qualified_name=doc.fully_qualified_name,
@@ -70,6 +70,7 @@ def entry_for(doc: TableDoc, doc_path: str, folder_id: str | None = None) -> Cat
         tags=said.tags,
         deprecated=bool(said.deprecated),
         description_is_markdown=bool(said.description),
+        name_parts=parts,
     )
 
 

@@ -118,21 +118,33 @@ class CatalogEntry(Record, frozen=True, omit_defaults=True):
     tags: tuple[str, ...] = ()
     deprecated: bool = False
     description_is_markdown: bool = False
+    name_parts: tuple[str, ...] = ()
+    """Stored only if a part has a dot, so that the qualified name does not tell them."""
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """The table's folders or namespaces, and then its own name."""
+        return self.name_parts or tuple(self.fully_qualified_name.split("."))
 
     @property
     def group(self) -> str:
         """The qualified name without the table's own name."""
-        return self.fully_qualified_name.rpartition(".")[0]
+        return ".".join(self.parts[:-1])
 
     def path(self, suffix: str) -> str:
         """Returns the path of the table's `.json`, `.md` or `.html` file within the output folder."""
         return self.doc_path.removesuffix(".json") + suffix
 
 
-class Failure(Record, frozen=True):
+class Failure(Record, frozen=True, omit_defaults=True):
     fully_qualified_name: str
     uri: str
     error: str
+    name_parts: tuple[str, ...] = ()
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return self.name_parts or tuple(self.fully_qualified_name.split("."))
 
 
 class Skipped(Record, frozen=True):

@@ -10,9 +10,10 @@ from lakelore.model.annotations import Annotations
 from lakelore.model.checks import Findings
 from lakelore.model.documents import Catalog, CatalogEntry
 from lakelore.model.keys import Relations, links_by_table
+from lakelore.model.record import from_millis, iso_time
 from lakelore.model.tracking import ColumnSource, Dataset, Edge, Exposure, Lineage
 from lakelore.model.trends import ChangeSet, Deadline, TableTrend
-from lakelore.render.site_findings import SiteFindings, TableNews
+from lakelore.render.site_findings import Mark, SiteFindings, TableNews
 from lakelore.render.wording.changes import rhythm_text
 from lakelore.render.wording.tables import rhythm
 from lakelore.stats.freshness import BURST_GAP_SECONDS
@@ -40,10 +41,13 @@ class Site:
         self.annotations = annotations or Annotations()
         self.findings, self.news = SiteFindings(findings, self.lineage), TableNews(self.trends, catalog.generated_at)
         self.entries = {entry.fully_qualified_name: entry for entry in catalog.tables}
+        self.failures = {failure.fully_qualified_name: failure for failure in catalog.failures}
+        # The tables that have never been read. One that was keeps its entry, which is out of date.
+        self.failed = {name: failure for name, failure in self.failures.items() if name not in self.entries}
         self.links = links_by_table(relations)
         self.jobs = {job.name: job for job in self.lineage.jobs}
         self.datasets = {dataset.name: dataset for dataset in self.lineage.datasets}
-        self.outside = [dataset for dataset in self.lineage.datasets if dataset.name not in self.entries]
+        self.outside = [each for name, each in self.datasets.items() if not self.is_table(name)]
         self.upstream: defaultdict[str, list[Edge]] = defaultdict(list)
         self.downstream: defaultdict[str, list[Edge]] = defaultdict(list)
         for edge in self.lineage.edges:
@@ -63,9 +67,12 @@ class Site:
     def has_lineage(self) -> bool:
         return bool(self.jobs or self.datasets)
 
+    def is_table(self, name: str) -> bool:
+        return name in self.entries or name in self.failed
+
     def shared_inputs(self) -> object:
         """Returns what any table's page may take from the site: the other tables' names and addresses."""
-        return self.catalog.base_url, [(name, entry.doc_path) for name, entry in self.entries.items()]
+        return self.catalog.base_url, [(name, entry.doc_path) for name, entry in self.entries.items()], [*self.failed]
 
     def inputs_of(self, entry: CatalogEntry) -> object:
         """Returns all else that the table's pages take from the site, but for lineage. A change rebuilds them."""
@@ -76,6 +83,8 @@ class Site:
             self.trend_of(name),
             self.new_changes_of(name),
             self.deadlines.get(name),
+            self.last_write_of(entry),
+            entry.parts,
             self.findings.inputs_of(name),
         )
 
@@ -83,6 +92,8 @@ class Site:
         """Returns the path of the page of a table, or of a dataset outside the lake."""
         if entry := self.entries.get(dataset):
             return entry.path(suffix)
+        if dataset in self.failed:
+            return page_path("failed", dataset, suffix)
         return page_path("datasets", dataset, suffix) if dataset in self.datasets else None
 
     def page_of_job(self, job: str, suffix: str) -> str | None:
@@ -93,16 +104,29 @@ class Site:
         onward = [step for step in self.derived[dataset.name] if step[0] != dataset.name]
         return [*((dataset.name, source) for source in dataset.column_lineage), *onward]
 
+    def marks_of(self, name: str) -> list[Mark]:
+        """Returns what is wrong with a table or another dataset, the gravest first."""
+        marks = list(self.findings.marks_of(name))
+        if name in self.failed:
+            return [Mark("failed", "bad", self.failed[name].error), *marks]
+        stale = self.entries[name].out_of_date if name in self.entries else None
+        return [Mark("out of date", "bad", stale.cause), *marks] if stale else marks
+
     def is_late(self, entry: CatalogEntry) -> bool:
         """Returns whether the table was late when it was last checked."""
         return self.findings.is_late(entry.fully_qualified_name)
 
     def last_write_of(self, entry: CatalogEntry) -> str | None:
-        """Without a history, a write is dated by the run that found it."""
+        """Without a history, a write is dated by the run that found it.
+
+        The first run's date says little of a table's age, so it counts only where `check` goes by it.
+        """
         if entry.freshness:
             return entry.freshness.last_write
-        trend = self.trends.get(entry.fully_qualified_name)
-        return trend.points[-1].at if trend and len(trend.points) > 1 else None
+        name = entry.fully_qualified_name
+        points = self.trends[name].points if name in self.trends else ()
+        is_dated = len(points) > 1 or (points and (self.findings.due.get(name) or self.is_late(entry)))
+        return iso_time(from_millis(points[-1].changed_millis)) if is_dated else None
 
     def rhythm_of(self, entry: CatalogEntry) -> str:
         deadline, fresh = self.deadlines.get(entry.fully_qualified_name), entry.freshness

@@ -1,27 +1,44 @@
 """A catalog's findings and latest changes, indexed for its pages."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from functools import cached_property
+from typing import NamedTuple
 
 from lakelore.model.checks import Finding, Findings
 from lakelore.model.tracking import Job, Lineage
 from lakelore.model.trends import TableTrend
+from lakelore.render.wording.figures import counted, shortened
+
+_LONGEST_TITLE = 300
+
+
+class Mark(NamedTuple):
+    """A word beside a name, wherever it is listed or drawn."""
+
+    label: str
+    tone: str
+    title: str
 
 
 class SiteFindings:
     def __init__(self, findings: Findings | None, lineage: Lineage) -> None:
         self.open = findings.open if findings else []
+        self.past = findings.past if findings else []
         self.due = findings.due if findings else {}
         self._open: defaultdict[str | None, list[Finding]] = defaultdict(list)
         self._past: defaultdict[str | None, list[Finding]] = defaultdict(list)
         for finding in sorted(self.open, key=lambda each: each.severity != "error"):
             self._open[finding.table].append(finding)
-        for finding in sorted(findings.past if findings else (), key=lambda each: each.first_seen, reverse=True):
+        for finding in sorted(self.past, key=lambda each: each.first_seen, reverse=True):
             self._past[finding.table].append(finding)
+        self._jobs = {finding.job: finding for finding in self.open if finding.job}
+        self._past_of_jobs = {finding.job: finding for finding in self.past if finding.job}
+        self._behind: defaultdict[str | None, list[str]] = defaultdict(list)
         for table, finding in _behind_failed_jobs(self.open, lineage):
             self._open[table].append(finding)
+            self._behind[finding.job].append(table)
 
     def of(self, table: str) -> list[Finding]:
         """Returns its open findings, errors first, and then those of the jobs that write it or what it is made from."""
@@ -30,6 +47,29 @@ class SiteFindings:
     def past_of(self, table: str) -> list[Finding]:
         """Returns those that have closed or are accepted, newest first."""
         return self._past.get(table, [])
+
+    def of_job(self, job: str) -> list[Finding]:
+        return [self._jobs[job]] if job in self._jobs else []
+
+    def past_of_job(self, job: str) -> list[Finding]:
+        return [self._past_of_jobs[job]] if job in self._past_of_jobs else []
+
+    def behind(self, job: str) -> list[str]:
+        """Returns the datasets that the job's open finding reaches, the nearest first."""
+        return self._behind.get(job, [])
+
+    def marks_of(self, table: str) -> Iterator[Mark]:
+        """That a table cannot be read is marked by the catalog, whatever the settings ignore."""
+        findings = self.of(table)
+        own = [each for each in findings if each.table]
+        if other := next((each for each in own if each.kind != "late" and not _is_unreadable(each)), None):
+            yield _mark(counted(len(own), "finding"), other)
+        if failed := next((each for each in findings if each.job), None):
+            yield _mark("job failed", failed, f"Upstream, job {failed.job}. ")
+        yield from (_mark("late", each) for each in own if each.kind == "late")
+
+    def mark_of_job(self, job: str) -> Mark | None:
+        return _mark("failed", self._jobs[job]) if job in self._jobs else None
 
     def is_late(self, table: str) -> bool:
         return any(finding.kind == "late" for finding in self.of(table))
@@ -41,23 +81,37 @@ class SiteFindings:
         return self.of(table), self.past_of(table), self.due.get(table, "")
 
 
+def tone_of(finding: Finding) -> str:
+    if not finding.is_open:
+        return "plain"
+    return "bad" if finding.severity == "error" else "warn"
+
+
+def _mark(label: str, finding: Finding, subject: str = "") -> Mark:
+    return Mark(label, tone_of(finding), shortened(subject + finding.message, _LONGEST_TITLE))
+
+
+def _is_unreadable(finding: Finding) -> bool:
+    return finding.kind == "table" and finding.message.startswith("It could not be read")
+
+
 def _behind_failed_jobs(findings: list[Finding], lineage: Lineage) -> Iterator[tuple[str, Finding]]:
     if not (failed := [finding for finding in findings if finding.job]):
         return
-    writes, targets = {job.name: _meant_to_write(job) for job in lineage.jobs}, defaultdict(list)
+    writes, targets = {job.name: meant_to_write(job) for job in lineage.jobs}, defaultdict(list)
     for edge in lineage.edges:
         targets[edge.source].append(edge.target)
     for finding in failed:
-        waiting = list(writes.get(finding.job or "", ()))
+        waiting = deque(writes.get(finding.job or "", ()))
         reached = set(waiting)
         while waiting:
-            yield (dataset := waiting.pop()), finding
+            yield (dataset := waiting.popleft()), finding
             onward = [target for target in dict.fromkeys(targets[dataset]) if target not in reached]
             reached.update(onward)
             waiting += onward
 
 
-def _meant_to_write(job: Job) -> list[str]:
+def meant_to_write(job: Job) -> list[str]:
     """A job whose every write of a table failed is not its writer, but still concerns it."""
     tried = (each.dataset for run in job.runs[:1] for each in run.operations if each.type != "read")
     return list(dict.fromkeys((*job.writes, *tried)))
@@ -75,12 +129,16 @@ class TableNews:
         return len(points) == 1 and points[0].seen_millis > self._first_run
 
     def has_changed(self, table: str) -> bool:
-        """Returns whether the last run found it new, written, changed or gone."""
+        """Returns whether the last run found it new, written or changed."""
         if not (trend := self._trends.get(table)):
             return False
-        if self._generated_at in (trend.gone_at, trend.changes[0].at if trend.changes else None):
+        if trend.changes and trend.changes[0].at == self._generated_at:
             return True
         return trend.points[-1].seen_millis == self._last_run and (self.is_new(table) or was_written(trend))
+
+    def just_dropped(self) -> list[str]:
+        """A table that the settings leave out has no columns on record, and no name either."""
+        return [name for name, trend in self._trends.items() if trend.gone_at == self._generated_at and trend.columns]
 
     @cached_property
     def _first_run(self) -> int:

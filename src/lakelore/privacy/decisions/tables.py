@@ -27,12 +27,12 @@ DECISIONS: Decisions = {
     documents.OutOfDate: {METADATA: "since", ERROR: "cause"},
     documents.CatalogEntry: {
         METADATA: """fully_qualified_name name doc_path updated_at row_count column_count format version
-            size_bytes file_count sampled_rows folder_id owner tags deprecated description_is_markdown""",
+            size_bytes file_count sampled_rows folder_id owner tags deprecated description_is_markdown name_parts""",
         COMMENT: "description",
         URI: "uri",
         RECORDS: "freshness out_of_date",
     },
-    documents.Failure: {METADATA: "fully_qualified_name", URI: "uri", ERROR: "error"},
+    documents.Failure: {METADATA: "fully_qualified_name name_parts", URI: "uri", ERROR: "error"},
     documents.TableDoc: {
         METADATA: """format_version name fully_qualified_name updated_at format version size_bytes file_count
             object_type owner declared_primary_key partition_columns commit_count notes""",

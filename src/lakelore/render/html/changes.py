@@ -1,13 +1,12 @@
 """Trends, and what changed from run to run."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from lakelore.model.trends import KEY_CHANGES, SCHEMA_CHANGES, Change, ChangeSet, TableTrend
 from lakelore.render.html import charts
 from lakelore.render.html.frame import Page, PageSection
 from lakelore.render.html.markup import Content, Html, tag
-from lakelore.render.html.widgets import age, badge, notice
+from lakelore.render.html.widgets import age, badge, feed, feed_item, notice
 from lakelore.render.site_findings import was_written
 from lakelore.render.wording.changes import change_text
 from lakelore.render.wording.figures import count, counted, moment, size
@@ -22,23 +21,24 @@ class _News(NamedTuple):
     text: str
 
 
-def recent_changes(page: Page) -> Iterator[Html]:
-    """Yields each table's latest change, newest first. Within one run, plain loads come last."""
-    site = page.site
+def changes_section(page: Page) -> PageSection | None:
+    """Lists each table's latest change, newest first. Within one run, plain loads come last."""
+    site, items = page.site, []
     found = [(news, name) for name, trend in site.trends.items() if (news := _latest_news(page, name, trend))]
     found.sort(key=lambda each: (each[0].at[:19], each[0].is_notable), reverse=True)
     for news, name in found[:_MAX_RECENT]:
         entry = site.entries.get(name)
         anchor = "#trends" if site.trend_of(name) else ""
         link = tag("a", name, href=page.href(entry.path(".html")) + anchor) if entry else tag("b", name)
-        yield tag("li", news.mark, tag("div", link, " ", tag("span.muted", news.text)), age(news.at))
-    if rest := len(found[_MAX_RECENT:]):
-        yield tag("li", tag("span"), tag("div.muted", f"{counted(rest, 'more table')} changed, and are not listed."))
+        items.append(feed_item(news.mark, link, news.text, news.at))
+    everything = tag("a", "List all that the last run found changed", href="?show=changed#tables")
+    note = len(found) > len(items) and (f"the latest {len(items):,} of {counted(len(found), 'table')}. ", everything)
+    return PageSection("changes", "Recent changes", feed(items), note) if items else None
 
 
 def _latest_news(page: Page, name: str, trend: TableTrend) -> _News | None:
     if trend.gone_at:
-        return _News(trend.gone_at, True, badge("gone"), "It is no longer found.") if trend.columns else None
+        return _News(trend.gone_at, True, badge("dropped"), "It is no longer found.") if trend.columns else None
     if name not in page.site.entries:
         return None
     last, latest = trend.points[-1], trend.changes[0] if trend.changes else None

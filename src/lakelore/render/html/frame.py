@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from lakelore.render.html.markup import Content, Html, tag
 from lakelore.render.site import Site
@@ -41,6 +41,17 @@ class Page:
         links = [tag("a", label, href=self._root + link) for label, link in [("Overview", "index.html"), *steps]]
         return tag("nav.crumbs", links, aria_label="Breadcrumbs")
 
+    def list_link(self, **view: str) -> str:
+        """Returns the address of the list of tables, filtered."""
+        return f"{self._root}index.html?{urlencode(view)}#tables"
+
+    def table_title(self, parts: Sequence[str]) -> Content:
+        """Returns the breadcrumbs and the heading of a table's page."""
+        *folders, own = parts
+        groups = (urlencode({"group": group_key(folders[:end])}) for end in range(1, len(folders) + 1))
+        steps = [(folder, f"index.html?{group}#tables") for folder, group in zip(folders, groups, strict=True)]
+        return self.crumbs(steps), tag("h1", bool(folders) and tag("span.muted", f"{'.'.join(folders)}."), own)
+
     def document(
         self, title: str, head: Content, sections: Iterable[PageSection | None], formats: Sequence[tuple[str, str]]
     ) -> bytes:
@@ -59,6 +70,11 @@ class Page:
 
     def _link(self, path: str | None, label: str, fragment: str) -> Html:
         return tag("a", label, href=self.href(path) + fragment) if path else tag("span", label)
+
+
+def group_key(folders: Iterable[str]) -> str:
+    """Names a folder in the list's address. A dot within a part is escaped, so that it starts no further part."""
+    return ".".join(folder.replace(".", "\\.") for folder in folders)
 
 
 def column_id(name: str) -> str:

@@ -1,8 +1,5 @@
 """A table's page."""
 
-from itertools import accumulate
-from urllib.parse import quote
-
 from lakelore.model.documents import CatalogEntry, TableDoc
 from lakelore.model.keys import Links
 from lakelore.render.descriptions import plain_columns
@@ -48,21 +45,15 @@ def table_page(site: Site, entry: CatalogEntry, doc: TableDoc) -> bytes:
 
 
 def _head(page: Page, entry: CatalogEntry, doc: TableDoc) -> Content:
-    measured, layers = doc.table_profile, entry.group.split(".") if entry.group else []
-    groups = accumulate(layers, "{}.{}".format)
+    measured = doc.table_profile
     sampled = wording.sample_notice(measured)
     kind = doc.format.capitalize() + ("" if doc.version is None else f" · version {doc.version}")
     counted_how = "counted" if measured.row_count_source == "exact" else "from the table's metadata"
     nested = len(measured.column_profile) - measured.column_count
-    no_write = "the source keeps no history" if doc.commit_count is None else "none in the history that was read"
     provenance = [*wording.provenance(doc), *annotation_facts(page, doc.annotations)]
     out_of_date = wording.out_of_date_notice(doc)
     return (
-        page.crumbs(
-            (layer, f"index.html?group={quote(group, safe='')}#tables")
-            for layer, group in zip(layers, groups, strict=True)
-        ),
-        tag("h1", entry.group and tag("span.muted", f"{entry.group}."), entry.fully_qualified_name.rpartition(".")[2]),
+        page.table_title(entry.parts),
         table_description(doc),
         tag("p.about", badge(kind), location(doc.uri), tag("span", "profiled ", age(measured.timestamp))),
         out_of_date and notice(out_of_date, "bad"),
@@ -76,12 +67,20 @@ def _head(page: Page, entry: CatalogEntry, doc: TableDoc) -> Content:
                 size(doc.size_bytes),
                 "not stated" if doc.file_count is None else f"in {counted(doc.file_count, 'file')}",
             ),
-            tile("Last write", last_write(page.site, entry), page.site.rhythm_of(entry) or no_write),
+            tile("Last write", last_write(page.site, entry), _write_note(page.site, entry, doc)),
         ),
         bool(doc.notes) and notice(" ".join(doc.notes), "info"),
         sampled and notice(f"{sampled} A gap in a calendar may be one in the sample only."),
         new_changes_notice(page.site.new_changes_of(entry.fully_qualified_name)),
     )
+
+
+def _write_note(site: Site, entry: CatalogEntry, doc: TableDoc) -> str:
+    if doc.freshness:
+        return site.rhythm_of(entry)
+    if site.last_write_of(entry):
+        return "; ".join(filter(None, ("or earlier: a run found it then", site.rhythm_of(entry))))
+    return "the source keeps no history" if doc.commit_count is None else "none in the history that was read"
 
 
 def _keys(page: Page, name: str, links: Links) -> PageSection | None:

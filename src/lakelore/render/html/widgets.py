@@ -5,15 +5,21 @@ from collections.abc import Iterable, Sequence
 from lakelore.model.documents import CatalogEntry
 from lakelore.render.html.markup import Content, Html, tag
 from lakelore.render.site import Site
+from lakelore.render.site_findings import Mark
 from lakelore.render.wording.figures import UNKNOWN, moment
 
 NOTHING = tag("span.muted", UNKNOWN)
 
+_ITEMS_SHOWN = 6
 _TONES = {"success": "good", "failed": "bad", "unfinished": "warn", "unknown": "warn"}
 
 
 def badge(label: str, tone: str = "plain", title: str | None = None) -> Html:
     return tag(f"span.badge.{tone}", label, title=title)
+
+
+def mark_badge(mark: Mark) -> Html:
+    return badge(*mark)
 
 
 def status(word: str) -> Html:
@@ -33,11 +39,11 @@ def last_write(site: Site, entry: CatalogEntry) -> Content:
     name = entry.fully_qualified_name
     if not (last := site.last_write_of(entry)):
         return NOTHING
+    if site.is_late(entry):
+        return age(last), " ", badge("late", "warn.late")
     deadline = site.deadlines.get(name)
     if not (due := site.findings.due.get(name, deadline and deadline.late_after)) or entry.out_of_date:
         return age(last)
-    if site.is_late(entry):
-        return age(last), " ", badge("late", "warn.late")
     return age(last), " ", tag("span.badge.warn.late", "may be late", data_due=due, hidden=True)
 
 
@@ -61,6 +67,17 @@ def filter_box(noun: str) -> Html:
 
 def no_match(noun: str) -> Html:
     return tag("p.empty", f"No {noun} matches.", hidden=True)
+
+
+def feed(items: Sequence[Html]) -> Html:
+    """Shows the first few items of a list, and the others on a click."""
+    rest = items[_ITEMS_SHOWN:]
+    more = bool(rest) and tag("details", tag("summary", f"{len(rest):,} more"), tag("ul", rest))
+    return tag("div.card.feed", tag("ul", items[:_ITEMS_SHOWN]), more)
+
+
+def feed_item(mark: Html, name: Html, text: Content, when: str | None = None) -> Html:
+    return tag("li", mark, tag("div", name, " ", tag("span.muted", text)), when and age(when))
 
 
 def grid(label: str, header: Sequence[str], rows: Iterable[Sequence[Content]], kind: str = "plain") -> Html:

@@ -106,9 +106,7 @@ def _one_line(site: Site, entry: CatalogEntry) -> str:
 def _others(file: MarkdownFile) -> Iterator[str]:
     site, failures = file.site, file.site.catalog.failures
     if failures:
-        lines = [
-            f"{file.link(f.fully_qualified_name, 'catalog.json')}: {text(f.error)}" for f in failures[:_OTHERS_SHOWN]
-        ]
+        lines = [f"{file.dataset_link(f.fully_qualified_name)}: {text(f.error)}" for f in failures[:_OTHERS_SHOWN]]
         if more := len(failures) - len(lines):
             lines.append(f"{file.link(f'{more:,} more', 'catalog.json')}: under failures")
         yield from ("## Tables that could not be read", listed(lines))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from lakelore.model.checks import Finding
-from lakelore.model.documents import CatalogEntry, TableDoc
+from lakelore.model.documents import CatalogEntry, Failure, TableDoc
 from lakelore.model.keys import ForeignKey
 from lakelore.model.trends import TableTrend
 from lakelore.render.descriptions import plain_columns
@@ -20,7 +20,7 @@ from lakelore.render.markdown.markup import (
     listed,
     text,
 )
-from lakelore.render.site import Site
+from lakelore.render.site import Site, page_path
 from lakelore.render.wording import tables as wording
 from lakelore.render.wording.changes import change_text
 from lakelore.render.wording.figures import UNKNOWN, count, counted, duration, moment, shortened, size
@@ -43,6 +43,13 @@ def table_pages(site: Site, docs: Mapping[str, TableDoc]) -> Iterator[tuple[str,
             start = max(0, min(position - _NEIGHBOURS // 2, len(entries) - _NEIGHBOURS - 1))
             neighbours = [other for other in entries[start : start + _NEIGHBOURS + 1] if other is not entry]
             yield entry.path(".md"), _table_page(site, entry, docs[entry.doc_path], neighbours)
+
+
+def failed_markdown(site: Site, failure: Failure) -> bytes:
+    name = failure.fully_qualified_name
+    file = MarkdownFile(site, page_path("failed", name, ".md"))
+    head = f"# {text(name)}", f"> It could not be read. {text(failure.error)}"
+    return document(head, _findings(site, name), [bullets([("Location", text(failure.uri))])], lineage_of(file, name))
 
 
 def written(site: Site, entry: CatalogEntry) -> str:
@@ -80,9 +87,7 @@ def _overview(site: Site, entry: CatalogEntry, doc: TableDoc) -> Iterator[str]:
     links = site.links[doc.fully_qualified_name]
     if grain := grain_text(links):
         yield text(" ".join([grain, *(history_notes(links.history) if links.history else ())]))
-    if findings := site.findings.of(doc.fully_qualified_name):
-        yield f"{counted(len(findings), 'open finding')}:"
-        yield listed(map(_finding, findings))
+    yield from _findings(site, doc.fully_qualified_name)
     profile = doc.table_profile
     stated = " (from the table's metadata)" if profile.row_count_source == "metadata" else ""
     facts = [
@@ -100,7 +105,15 @@ def _overview(site: Site, entry: CatalogEntry, doc: TableDoc) -> Iterator[str]:
         facts.append(("Commits", count(doc.commit_count)))
     if doc.freshness:
         facts.append(("Last write", f"{moment(doc.freshness.last_write)}, {written(site, entry)}"))
+    elif last := site.last_write_of(entry):
+        facts.append(("Last write", f"no later than {moment(last)}{'; late' if site.is_late(entry) else ''}"))
     yield bullets([*facts, ("Profiled", moment(profile.timestamp)), *(("Note", text(note)) for note in doc.notes)])
+
+
+def _findings(site: Site, table: str) -> Iterator[str]:
+    if findings := site.findings.of(table):
+        yield f"{counted(len(findings), 'open finding')}:"
+        yield listed(map(_finding, findings))
 
 
 def _finding(finding: Finding) -> str:

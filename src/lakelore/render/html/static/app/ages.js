@@ -5,6 +5,9 @@ function ageText(seconds) {
   return unit ? `${counted(Math.round(seconds / length), unit)} ago` : "just now";
 }
 
+// The list of tables takes rows out of the page. Their marks still count.
+let dueMarks;
+
 // A page may be read long after it was written, and may stay open.
 function refreshAges() {
   for (const time of all("time.age")) {
@@ -12,7 +15,7 @@ function refreshAges() {
     time.title ||= time.textContent;
     time.textContent = seconds < -60 ? time.title : ageText(seconds);
   }
-  const overdue = all("[data-due]").filter((mark) => Date.now() > Date.parse(mark.dataset.due));
+  const overdue = (dueMarks ??= all("[data-due]")).filter((mark) => Date.now() > Date.parse(mark.dataset.due));
   for (const mark of overdue) {
     mark.hidden = false;
     mark.title = "A write has fallen due since this catalog was made";

@@ -24,8 +24,7 @@ function markCurrentSection(links) {
 }
 
 function setUpAnchors() {
-  if (performance.getEntriesByType("navigation")[0]?.type === "back_forward") {
-    // The browser restores the scroll position.
+  if (isReturning()) {
     const target = document.getElementById(location.hash.slice(1));
     if (target instanceof HTMLDetailsElement) target.open = true;
   } else {

@@ -16,6 +16,9 @@ function make(selector, attributes = {}, ...children) {
   return element;
 }
 
+// After Back or Forward, the browser restores the scroll position.
+const isReturning = () => performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+
 // Runs site/NAME.js once, and resolves to the data that it defines.
 function load(name) {
   if (!loading.has(name)) {

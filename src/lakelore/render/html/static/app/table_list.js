@@ -1,5 +1,5 @@
 const SORTS = ["table", "format", "rows", "columns", "size", "written"];
-const SHOWN = { late: ".badge.late:not([hidden])", changed: ".changed" };
+const LIST_SETTINGS = ["q", "group", "show", "owner", "tag", "sort"];
 
 // Returns null if the figure is not known.
 function sortKey(row, position) {
@@ -15,6 +15,22 @@ function sortedRows(rows, position, direction) {
   return keyed.map(([, row]) => row);
 }
 
+function isInView(row, view) {
+  if (view === "late") return Boolean(row.querySelector(".badge.late:not([hidden])"));
+  return view ? Boolean(row.dataset.views?.split(" ").includes(view)) : true;
+}
+
+// Returns a test for the rows that the address asks for.
+function rowFilter({ q, group, show, owner, tag }) {
+  const words = wordsOf(q);
+  const textOf = (row) => (row.folded ??= folded([...row.cells[0].children, row.cells[1]].map((part) => part.textContent).join(" ")));
+  const has = (row, selector, text) => !text || all(selector, row).some((part) => part.textContent === text);
+  return (row) => (show === "changed" || !row.classList.contains("dropped"))
+    && (!group || `${row.dataset.in ?? ""}.`.startsWith(`${group}.`))
+    && isInView(row, show) && has(row, ".owner", owner) && has(row, ".tag", tag)
+    && words.every((word) => textOf(row).includes(word));
+}
+
 // Sets up the overview's list of tables. Its state is kept in the URL, for links and the back button.
 function setUpTableList() {
   const table = document.querySelector("table.tables");
@@ -26,15 +42,12 @@ function setUpTableList() {
   const pageSize = Number(table.dataset.pageSize);
   const setting = (name) => new URLSearchParams(location.search).get(name) ?? "";
   let limit = history.state?.limit ?? pageSize;
-  let texts;
+  const total = rows.filter((row) => !row.classList.contains("dropped")).length;
 
   function show() {
-    const [words, group, mark, sort] = [wordsOf(setting("q")), setting("group"), SHOWN[setting("show")], setting("sort")];
-    if (words.length) texts ??= rows.map((row) => folded([...row.cells[0].children, row.cells[1]].map((part) => part.textContent).join(" ")));
-    let matches = rows.filter((row, at) =>
-      words.every((word) => texts[at].includes(word))
-      && (!group || row.cells[0].firstChild.textContent.startsWith(`${group}.`))
-      && (typeof mark !== "string" || row.querySelector(mark)));
+    const view = Object.fromEntries(LIST_SETTINGS.map((name) => [name, setting(name)]));
+    const { group, sort } = view;
+    let matches = rows.filter(rowFilter(view));
     const position = Math.max(0, SORTS.indexOf(sort.replace("-", "")));
     const isDescending = sort.startsWith("-");
     if (sort) matches = sortedRows(matches, position, isDescending ? -1 : 1);
@@ -44,10 +57,11 @@ function setUpTableList() {
     refreshAges();
 
     headers.forEach((header, at) => { header.ariaSort = at !== position ? null : isDescending ? "descending" : "ascending"; });
-    for (const choice of all(".choices button", section)) choice.ariaPressed = choice.value === (setting("show") || "all");
+    for (const choice of all(".choices button", section)) choice.ariaPressed = choice.value === (view.show || "all");
     for (const layer of all("[data-group]", section)) layer.ariaCurrent = layer.dataset.group === group ? "true" : null;
-    const amount = (matches.length < rows.length ? `${matches.length.toLocaleString("en")} of ` : "") + counted(rows.length, "table");
-    const leave = group && make("button.chip", { title: "Show every group", "data-group": group }, `in ${group} ×`);
+    for (const select of all("select", section)) select.value = view[select.name];
+    const amount = matches.length < total ? `${matches.length.toLocaleString("en")} of ${counted(total, "table")}` : counted(matches.length, "table");
+    const leave = group && make("button.chip", { title: "Show every group", "data-group": group }, `in ${group.replaceAll("\\.", ".")} ×`);
     status.replaceChildren(amount, leave);
     section.querySelector(".empty").hidden = matches.length > 0;
     more.hidden = visible.length === matches.length;
@@ -58,6 +72,7 @@ function setUpTableList() {
     const url = new URL(location);
     if (value) url.searchParams.set(name, value);
     else url.searchParams.delete(name);
+    url.hash = section.id; // A copied link then opens at the list.
     history[record](null, "", url);
     limit = pageSize;
     show();
@@ -92,6 +107,8 @@ function setUpTableList() {
     table.tBodies[0].rows[firstNew].querySelector("a").focus({ preventScroll: true });
   });
   input.addEventListener("input", () => change("q", input.value, "replaceState"));
+  for (const select of all("select", section)) select.addEventListener("change", () => change(select.name, select.value));
   addEventListener("popstate", restore);
   restore();
+  if (!location.hash && !isReturning() && LIST_SETTINGS.some(setting)) section.scrollIntoView();
 }

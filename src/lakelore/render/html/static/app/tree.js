@@ -2,17 +2,17 @@ const TREE_PAGE = 150;
 
 // Builds a folder for each part of a name, and for each source if there are several.
 function treeOf({ sources, tables }) {
-  const folder = () => ({ folders: new Map(), leaves: [], size: 0, isCurrent: false });
+  const folder = () => ({ folders: new Map(), leaves: [], size: 0, marked: 0, isCurrent: false });
   const top = folder();
-  for (const [name, path, , source] of tables) {
-    const parts = name.split(".");
-    const label = parts.pop();
+  for (const [name, path, nameParts, source] of tables) {
+    const [parts, label] = [nameParts.slice(0, -1), nameParts.at(-1)];
     if (sources.length > 1 && source !== null) parts.unshift(sources[source]);
     let place = top;
     for (const part of parts) {
       if (!place.folders.has(part)) place.folders.set(part, folder());
       place = place.folders.get(part);
       place.size += 1;
+      place.marked += markOf(path) ? 1 : 0;
       place.isCurrent ||= path === document.body.dataset.page;
     }
     place.leaves.push([label, path, name]);
@@ -20,17 +20,21 @@ function treeOf({ sources, tables }) {
   return top;
 }
 
-let outOfDateCauses;
+let pageMarks;
 
-// For a table that the last run could not read. Call it once the tables are loaded.
-function outOfDateBadge(path) {
-  const cause = (outOfDateCauses ??= new Map(lakelore.tables.outOfDate)).get(path);
-  return cause && make("em.badge.bad", { title: cause }, "out of date");
+// Returns what is wrong with a page's table or job, as `[label, tone, title]`. Call it once the tables are loaded.
+function markOf(path) {
+  return (pageMarks ??= new Map(lakelore.tables.marks.map(([page, ...mark]) => [page, mark]))).get(path);
+}
+
+function markBadge(path) {
+  const [label, tone, title] = markOf(path) ?? [];
+  return label && make(`em.badge.${tone}`, { title }, label);
 }
 
 function treeLink([label, path, title], kind) {
   const current = path === document.body.dataset.page ? "page" : null;
-  return make("li", {}, make(`a.${kind}`, { href: pageUrl(path), title, "aria-current": current }, make("span", {}, label), outOfDateBadge(path)));
+  return make("li", {}, make(`a.${kind}`, { href: pageUrl(path), title, "aria-current": current }, make("span", {}, label), markBadge(path)));
 }
 
 // Folders are filled when they are opened, and long ones a page at a time.
@@ -60,7 +64,8 @@ function treeList({ folders, leaves }, opensAll, kind = "table") {
 }
 
 function treeFolder(label, folder, opensAll, isOpen, kind) {
-  const summary = make("summary", { title: label }, make("span", {}, label), make("small", {}, folder.size.toLocaleString("en")));
+  const marked = folder.marked && make("em.badge.warn", { title: `${counted(folder.marked, "table")} with findings` }, `${folder.marked.toLocaleString("en")} !`);
+  const summary = make("summary", { title: label }, make("span", {}, label), marked, make("small", {}, folder.size.toLocaleString("en")));
   const box = make("details", {}, summary);
   const fill = () => box.children.length === 1 && box.append(treeList(folder, opensAll, kind));
   box.addEventListener("toggle", fill);
