@@ -82,13 +82,15 @@ class Generation:
     contracts: "CatalogContracts | None"
     engine: Router
     progress: Progress
+    as_of: datetime | None = None
+    """The time that the run takes for the present. The demo replays past nights with it."""
 
     def __post_init__(self) -> None:
         self.tables, self.doc_paths = self.roster.tables, self.roster.doc_paths
         self._names = [table.qualified_name for table in self.tables]
         self._options = {table.qualified_name: self.options.of(table) for table in self.tables}
         self._known = KnownValues()
-        self._now = datetime.now(UTC)
+        self._now = self._clock()
         self._outcomes: dict[str, Outcome] = {}
         self._docs: dict[str, TableDoc] = {}
         self._pinned: dict[str, Table] = {}
@@ -143,6 +145,9 @@ class Generation:
             self.writer.keep_only(files_for(self._docs, with_relations))
         return catalog, [self._outcomes[table.qualified_name] for table in self.tables]
 
+    def _clock(self) -> datetime:
+        return self.as_of or datetime.now(UTC)
+
     def _trend_record(self, store: TrendStore) -> TrendRecord:
         found = {table.qualified_name: table for table in self.roster.all_tables}
 
@@ -180,7 +185,7 @@ class Generation:
         is_current = stored and (stored.scan, stored.uri, stored.fully_qualified_name) == (scan, uri, name)
         if stored and is_current and not self.settings.full:
             log.debug(f"{name} has not changed, so its document is reused")
-            doc = with_current_ages(replace(stored, out_of_date=None), datetime.now(UTC))
+            doc = with_current_ages(replace(stored, out_of_date=None), self._clock())
             return _Documented(doc, False, pinned, path == self.doc_paths[name] and doc == stored)
         last = LastRun(stored, self._loads.read(path), self._now)
         task = partial(scan_with_loads, partial(scan_table, named.name, name, scan), last)
@@ -188,7 +193,7 @@ class Generation:
         self._known.absorb(known, self.engine)
         if stored and is_same_state(stored, doc):
             self._new_snapshots[name, stored.scan.snapshot] = scan.snapshot
-        return _Documented(with_current_ages(doc, datetime.now(UTC)), True, pinned, loads=loads)
+        return _Documented(with_current_ages(doc, self._clock()), True, pinned, loads=loads)
 
     def _keep(self, attempt: Attempt[_Documented]) -> None:
         table, name = attempt.table, attempt.table.qualified_name
@@ -222,7 +227,7 @@ class Generation:
             doc = replace(stored, name=table.name, fully_qualified_name=name, out_of_date=OutOfDate(since, cause))
             doc = held_to_policy(doc, self._options[name])
             self._loads.keep_unread(earlier.doc_path, self.doc_paths[name], doc)
-            self._add(table, with_current_ages(doc, datetime.now(UTC)), earlier.folder_id)
+            self._add(table, with_current_ages(doc, self._clock()), earlier.folder_id)
         return "failed"
 
     def _add(self, table: NamedTable, found: TableDoc, folder: str | None, is_stored: bool = False) -> CatalogEntry:
