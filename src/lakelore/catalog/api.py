@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -141,8 +142,10 @@ def generate(
     return generate_catalog(settings, progress or Progress(), spark)
 
 
-def generate_catalog(settings: Settings, progress: Progress, spark: SparkSession | None = None) -> CatalogResult:
-    """Without a session, it starts one if the settings ask for Spark."""
+def generate_catalog(
+    settings: Settings, progress: Progress, spark: SparkSession | None = None, as_of: datetime | None = None
+) -> CatalogResult:
+    """Without a session, it starts one if the settings ask for Spark. `as_of` dates the run in the past."""
     check_threshold(settings.overlap_threshold)
     _check_base_url(settings.base_url)
     locator = Locator(settings.storage_options)
@@ -181,6 +184,7 @@ def generate_catalog(settings: Settings, progress: Progress, spark: SparkSession
             contracts=contracts,
             engine=engine,
             progress=progress,
+            as_of=as_of,
         ).execute()
     scanned, unchanged = (
         [outcome.result.fully_qualified_name for outcome in outcomes if outcome.status == status]
