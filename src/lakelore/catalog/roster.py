@@ -75,7 +75,7 @@ def read_roster(settings: Settings, locator: Locator, earlier: Catalog) -> Roste
 
 
 def _failing(entry: CatalogEntry, cause: str) -> NamedTable:
-    groups = entry.fully_qualified_name.rpartition(entry.name)[0].split(".")[:-1]
+    groups = entry.name_parts[:-1] or entry.fully_qualified_name.rpartition(entry.name)[0].split(".")[:-1]
     return NamedTable(Found.failure((*groups, entry.name), entry.uri, StorageError(cause)), entry.fully_qualified_name)
 
 
