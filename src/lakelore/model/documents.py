@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from lakelore.model.addresses import Address, Library
 from lakelore.model.annotations import Origin, OwnMetadata, TableAnnotation
 from lakelore.model.commits import Commit, Freshness
 from lakelore.model.keys import DeclaredForeignKey, PrimaryKey
@@ -87,6 +88,10 @@ class TableDoc(Record, frozen=True, kw_only=True):
     """What had to be assumed in order to read the table."""
     annotations: TableAnnotation | None = None
     """What the team says. Its descriptions, owner, keys and columns' tags are also laid over the fields above."""
+    address: Address | None = None
+    """None if `uri` is all that it takes to find the table's files."""
+    libraries: tuple[Library, ...] = ()
+    """Other libraries that read those files, by one plain call, as lakelore does."""
     own_metadata: OwnMetadata | None = None
     scan: Scan
 
