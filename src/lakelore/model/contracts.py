@@ -66,6 +66,10 @@ class ContractRun(Record, frozen=True, kw_only=True):
     """The catalog's name for each of the contract's objects."""
     results: list[RuleResult]
 
+    def table_of(self, result: RuleResult) -> str | None:
+        """A service level may name no object. It then counts against the first."""
+        return self.tables.get(result.table) if result.table else next(iter(self.tables.values()), None)
+
 
 class ContractRuns(Record, frozen=True, kw_only=True):
     """The contents of `contracts.json`."""
