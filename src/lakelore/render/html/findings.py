@@ -34,6 +34,11 @@ def findings_list(findings: Iterable[Finding]) -> Html:
     return feed(list(map(_item, findings)))
 
 
+def named_findings(page: Page, findings: Iterable[Finding]) -> Html:
+    """For a list of several tables' or jobs' findings."""
+    return feed([_named_item(page, each) for each in findings])
+
+
 def attention_section(page: Page) -> PageSection | None:
     """Lists the open findings, errors first and then the newest. One that closed lately is a click away."""
     site = page.site
@@ -44,7 +49,7 @@ def attention_section(page: Page) -> PageSection | None:
     note = f"{len(findings):,} open"
     if len(findings) > _MAX_LISTED:
         note = f"the first {_MAX_LISTED:,} of {note}; findings.json has them all"
-    listed = feed([_named_item(page, each) for each in findings[:_MAX_LISTED]]) if findings else None
+    listed = named_findings(page, findings[:_MAX_LISTED]) if findings else None
     label = f"Closed in the last {_RECENT_DAYS} days: {latest_of(len(closed[:_MAX_LISTED]), len(closed), 'finding')}"
     past = tag("div.card.feed", tag("ul", [_named_item(page, each) for each in closed[:_MAX_LISTED]]))
     body = listed, bool(closed) and tag("details.listed", tag("summary", label), past, id="closed")
