@@ -33,14 +33,11 @@ if TYPE_CHECKING:
     from lakelore.catalog.contract_testing import test_contract
     from lakelore.catalog.lake import Lake, LakehouseProfiler
     from lakelore.catalog.stored import open_catalog
+    from lakelore.catalog.table_reports import analyze, history, inspect, profile
     from lakelore.comparison.api import diff
     from lakelore.exports.dbt import export_dbt
     from lakelore.exports.odcs import export_odcs
-    from lakelore.facts.analysis import analyze
-    from lakelore.facts.commit_history import history
-    from lakelore.facts.overview import inspect
     from lakelore.facts.rows import read_table
-    from lakelore.facts.table_profile import profile
     from lakelore.model.fact import Fact
     from lakelore.model.reports import ColumnAnalysis, ColumnInfo, HistoryAnalysis, Overview
     from lakelore.monitoring.check import check
@@ -68,14 +65,14 @@ _HOMES = {
     "Overview": "lakelore.model.reports",
     "Lake": "lakelore.catalog.lake",
     "LakehouseProfiler": "lakelore.catalog.lake",
-    "analyze": "lakelore.facts.analysis",
+    "analyze": "lakelore.catalog.table_reports",
     "diff": "lakelore.comparison.api",
     "export_dbt": "lakelore.exports.dbt",
     "export_odcs": "lakelore.exports.odcs",
     "test_contract": "lakelore.catalog.contract_testing",
-    "history": "lakelore.facts.commit_history",
-    "inspect": "lakelore.facts.overview",
-    "profile": "lakelore.facts.table_profile",
+    "history": "lakelore.catalog.table_reports",
+    "inspect": "lakelore.catalog.table_reports",
+    "profile": "lakelore.catalog.table_reports",
     "read_table": "lakelore.facts.rows",
     "generate": "lakelore.catalog.api",
     "open_catalog": "lakelore.catalog.stored",

@@ -9,12 +9,14 @@ from typing import Literal, TypeVar, get_args
 
 from msgspec.structs import replace
 
+from lakelore.catalog.project_rules import ProjectRules
 from lakelore.catalog.scheduler import scheduled
 from lakelore.catalog.selection import Selection
 from lakelore.catalog.skipped import as_skipped, bounded, skipped_within
 from lakelore.catalog.table_tasks import profile_keys
 from lakelore.config.problems import not_known
 from lakelore.config.settings import DEFAULT_OVERLAP_THRESHOLD, Layout
+from lakelore.config.settings_file import Config, load_settings
 from lakelore.engines.cache.folder import CacheChoice, CacheFolder
 from lakelore.engines.router import Router
 from lakelore.engines.table_pool import TablePool
@@ -87,7 +89,10 @@ class RelationsResult(Displayable):
 
 
 class Lake:
-    """The tables under one or more roots. They are looked for once, when first needed."""
+    """The tables under one or more roots. They are looked for once, when first needed.
+
+    An argument that is None comes from `lakelore.yaml` or the file `config`, whose rules on values hold too.
+    """
 
     def __init__(
         self,
@@ -95,23 +100,36 @@ class Lake:
         default_sample_rows: int | None = None,
         *,
         folders: Mapping[str, Layout] | None = None,
-        values: ValuesPolicy = "safe",
-        timezone: str = "UTC",
+        values: ValuesPolicy | None = None,
+        timezone: str | None = None,
         memory: str | int | None = None,
         threads: int | None = None,
         cache: CacheChoice = None,
         cache_size: str | int | None = None,
         spark: SparkSession | None = None,
+        config: Config = None,
         storage_options: Mapping[str, object] | None = None,
     ) -> None:
         self.root, self.default_sample_rows = root, default_sample_rows
-        self._options = checked_options(ScanOptions(values, timezone, sample_rows=default_sample_rows))
-        self._folders, self._storage_options = folders, storage_options
+        self._settings = settings = load_settings(
+            config,
+            folders=folders,
+            values=values,
+            timezone=timezone,
+            memory=memory,
+            threads=threads,
+            cache=cache,
+            cache_size=cache_size,
+            storage_options=storage_options,
+        )
+        self._options = checked_options(
+            ScanOptions(settings.values, settings.timezone, sample_rows=default_sample_rows)
+        )
         for glob, layout in (folders or {}).items():
             if layout not in get_args(Layout):
                 raise InputError(f"In folders, {glob}: {not_known(str(layout), get_args(Layout))}")
         self._engine: Callable[[], Router] = lambda: Router(
-            threads, memory, spark, CacheFolder.chosen(cache, cache_size)
+            settings.threads, settings.memory, spark, CacheFolder.chosen(settings.cache, settings.cache_size)
         )
         self._engine()  # Checks the arguments.
 
@@ -127,7 +145,7 @@ class Lake:
         options = self._options_with(sample_rows)
         table = look_up(table_name, self._tables)
         with self._engine() as engine:
-            (result,) = self._read_each([table], partial(_profile, options), engine, options).values()
+            (result,) = self._read_each([table], partial(self._profile, options), engine, options).values()
         if isinstance(result, LakeloreError):
             raise result from None
         return result
@@ -136,7 +154,7 @@ class Lake:
         """A table that cannot be read gets a warning and an entry in the result's `failures`."""
         options, profiles = self._options_with(sample_rows), Profiles()
         with self._engine() as engine:
-            results = self._read_each(self._tables, partial(_profile, options), engine, options)
+            results = self._read_each(self._tables, partial(self._profile, options), engine, options)
         profiles.skipped = self._set_aside(results, self._inventory.skipped)
         profiles.update(_successes(results))
         profiles.failures = _failures(results)
@@ -162,10 +180,14 @@ class Lake:
         selection = Selection(include, exclude, self._tables)
         for message in selection.warnings():
             warnings.warn(message, stacklevel=2)
-        declarations, known = read_declarations(keys, Locator(self._storage_options), self._tables), KnownValues()
+        declarations, known = (
+            read_declarations(keys, Locator(self._settings.storage_options), self._tables),
+            KnownValues(),
+        )
 
         def read(named: NamedTable, table: Table, pool: TablePool) -> ProfiledTable:
-            profiled, values = pool.run(partial(profile_keys, named.name, named.qualified_name, options), table)
+            own = replace(self._rules.held_to(options, named), values="safe")
+            profiled, values = pool.run(partial(profile_keys, named.name, named.qualified_name, own), table)
             known.absorb(values, engine)
             profiled.table = copy(table)
             return profiled
@@ -199,14 +221,19 @@ class Lake:
         """`{"foreign_keys", "overridden"}`. Each `(child_table, child_col, parent_table)` wins over a finding."""
         return reconcile(detected, declared)
 
-    @staticmethod
+    def _profile(self, options: ScanOptions, named: NamedTable, table: Table, pool: TablePool) -> ProfileResult:
+        own = self._rules.held_to(options, named)
+        return pool.run(partial(profile_opened, named.name, named.qualified_name, own), table)
+
     def _read_each(
+        self,
         tables: Sequence[NamedTable],
         read: Callable[[NamedTable, Table, TablePool], T],
         engine: Router,
         options: ScanOptions,
     ) -> dict[str, T | LakeloreError]:
-        with scheduled(tables, read, engine, lambda _: Gate(options.values), options.timezone) as futures:
+        gates = {table.qualified_name: Gate(self._rules.held_to(options, table).values) for table in tables}
+        with scheduled(tables, read, engine, lambda table: gates[table.qualified_name], options.timezone) as futures:
             attempts = [future.result(FOREVER_SECONDS) for future in futures]
         return {attempt.table.qualified_name: attempt.result for attempt in attempts}
 
@@ -224,6 +251,10 @@ class Lake:
         return named(self._inventory.tables)
 
     @lazy
+    def _rules(self) -> ProjectRules:
+        return ProjectRules(self._settings, Locator(self._settings.storage_options), self._tables)
+
+    @lazy
     def _inventory(self) -> Inventory:
         with Gate(self._options.values).errors():
             inventory = self._discover()
@@ -232,7 +263,7 @@ class Lake:
         return inventory
 
     def _discover(self) -> Inventory:
-        return find_tables(self.root, Locator(self._storage_options), self._folders)
+        return find_tables(self.root, Locator(self._settings.storage_options), self._settings.folders)
 
     def _options_with(self, sample_rows: SampleRows) -> ScanOptions:
         rows = self.default_sample_rows if sample_rows == "default" else sample_rows
@@ -253,14 +284,15 @@ class LakehouseProfiler(Lake):
         token_provider: Callable[[], str] | None = None,
         default_sample_rows: int | None = 100_000,
         *,
-        values: ValuesPolicy = "safe",
-        timezone: str = "UTC",
+        values: ValuesPolicy | None = None,
+        timezone: str | None = None,
         storage_options: Mapping[str, object] | None = None,
         memory: str | int | None = None,
         threads: int | None = None,
         cache: CacheChoice = None,
         cache_size: str | int | None = None,
         spark: SparkSession | None = None,
+        config: Config = None,
         fabric_api: str = "https://api.fabric.microsoft.com",
         table_api: str = "https://onelake.table.fabric.microsoft.com",
     ) -> None:
@@ -278,6 +310,7 @@ class LakehouseProfiler(Lake):
             cache=cache,
             cache_size=cache_size,
             spark=spark,
+            config=config,
         )
 
     def _discover(self) -> Inventory:
@@ -290,7 +323,3 @@ def _successes(results: Mapping[str, T | LakeloreError]) -> dict[str, T]:
 
 def _failures(results: Mapping[str, object]) -> dict[str, str]:
     return {name: str(result) for name, result in results.items() if isinstance(result, LakeloreError)}
-
-
-def _profile(options: ScanOptions, named: NamedTable, table: Table, pool: TablePool) -> ProfileResult:
-    return pool.run(partial(profile_opened, named.name, named.qualified_name, options), table)

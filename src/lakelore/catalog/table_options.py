@@ -1,22 +1,26 @@
 """Resolves a run's settings into the options of each table."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from lakelore.annotations.names import TableNames, Warn, warn_of_first
+from lakelore.catalog.path_names import names_by_path
 from lakelore.config.problems import nearest
-from lakelore.config.settings import THRESHOLD_SECTIONS, Settings, TableSettings
+from lakelore.config.settings import THRESHOLD_SECTIONS, ColumnSettings, Settings, TableSettings
 from lakelore.config.settings_file import read_part
 from lakelore.facts.arguments import checked_options
-from lakelore.model.documents import ColumnRule, ScanOptions, TableDoc
+from lakelore.model.documents import ColumnRule, ScanOptions, TableDoc, ValuesPolicy
 from lakelore.model.statistics import with_paths
 from lakelore.monitoring.thresholds import is_glob
 from lakelore.privacy.gate import Gate
 from lakelore.privacy.verdicts import is_named_by
-from lakelore.sources.naming import Named, listed_names, matcher, matches_end, matching, nearest_hint
+from lakelore.sources.naming import Named, NamedTable, listed_names, matcher, matches_end, matching, nearest_hint
 from lakelore.storage.locator import Locator
+
+S = TypeVar("S", TableSettings, ColumnSettings)
 
 
 class TableOptions:
@@ -42,10 +46,11 @@ class TableOptions:
         self._on_privacy = [(key, each) for key, each in self.sections if each.is_on_privacy]
         self._names = TableNames(())
         self._by_table: dict[str, list[TableSettings]] = {}
+        self._private_by_path: set[str] = set()
         self._marks: Mapping[str, tuple[ColumnRule, ...]] = {}
 
     def check(
-        self, tables: Sequence[Named], warn: Warn, marks: Mapping[str, tuple[ColumnRule, ...]] | None = None
+        self, tables: Sequence[NamedTable], warn: Warn, marks: Mapping[str, tuple[ColumnRule, ...]] | None = None
     ) -> None:
         """Reports the settings that name none of the lake's tables. Call it before `of`.
 
@@ -53,19 +58,33 @@ class TableOptions:
         """
         self._names = names = TableNames(tables)
         self._marks = marks or {}
+        self._by_table = {table.qualified_name: [] for table in tables}
+        paths = cache(lambda: {table.qualified_name: list(names_by_path(table.found.uri)) for table in tables})
+
+        def by_path(glob: str) -> list[str]:
+            """Under another root, or opened by itself, a table has another name. It must still be protected."""
+            return [name for name, own in paths().items() if any(matches_end(each, [glob]) for each in own)]
+
         for name in self._private:
-            if "," not in name and name != "*" and not matching(name, tables):
+            if "," in name or name == "*" or matching(name, tables):
+                continue
+            self._private_by_path.update(found := by_path(name))
+            if not found:
                 warn(
                     f"No table is named {name}, so excluding it from samples has no effect.{nearest_hint(name, tables)}"
                 )
-        keys = (key for key, section in self.sections if section.is_on_privacy or section.has_annotations)
-        warn_of_first(
-            [partial(_no_table, key, tables) for key in keys if tables and not names.matching(key)], warn, "tables"
-        )
-        self._by_table = {table.qualified_name: [] for table in tables}
-        for key, section in self._on_privacy:
-            for name in names.matching(key):
+        unknown = []
+        for key, section in self.sections:
+            if not (section.is_on_privacy or section.has_annotations):
+                continue
+            if not (found := names.matching(key)):
+                section = _only_restrictions(section, self.usual.values)
+                found = by_path(key) if section.is_on_privacy else []
+            if tables and not found:
+                unknown.append(partial(_no_table, key, tables))
+            for name in found if section.is_on_privacy else ():
                 self._by_table[name].append(section)
+        warn_of_first(unknown, warn, "tables")
 
     def check_columns(self, documents: Mapping[Named, TableDoc], warn: Warn) -> None:
         """Reports the settings on privacy that name none of their tables' columns."""
@@ -83,13 +102,23 @@ class TableOptions:
         values = next((section.values for section in reversed(sections) if section.values), self.usual.values)
         own = (rule for section in sections for rule in _rules_of(section))
         rules = (*self._marks.get(table.qualified_name, ()), *own)
-        if matches_end(table, self._private):
+        if matches_end(table, self._private) or table.qualified_name in self._private_by_path:
             values, rules = "none", tuple(replace(rule, values=None) for rule in rules)
         elif Gate(self.usual.values).is_stricter_than(values):
             # A column that is called personal is an exception to the table that the settings open up.
             rules = tuple(replace(r, values=self.usual.values) if r.personal and not r.values else r for r in rules)
         samples = self.usual.sample_data_count if Gate(values).shows_values else 0
         return replace(self.usual, values=values, sample_data_count=samples, column_rules=rules)
+
+
+def _only_restrictions(section: TableSettings, usual: ValuesPolicy) -> TableSettings:
+    """A path may match by chance, as `gold.*` does on a disk called gold, so it never opens a table up."""
+
+    def restricted(said: S) -> S:
+        is_stricter = said.values and Gate(said.values).is_stricter_than(usual)
+        return replace(said, personal=said.personal or None, values=said.values if is_stricter else None)
+
+    return replace(restricted(section), columns={name: restricted(each) for name, each in section.columns.items()})
 
 
 def _rules_of(section: TableSettings) -> Iterator[ColumnRule]:

@@ -3,12 +3,14 @@ from typing import Any
 import click
 
 from lakelore.cli.options import (
+    config_options,
     json_option,
     on_chosen_engine,
     report,
     split_names,
     storage_option,
     timezone_option,
+    typed_options,
     values_option,
 )
 
@@ -24,6 +26,7 @@ from lakelore.cli.options import (
 @click.option("--show-days", is_flag=True, help="Print each day of the window.")
 @values_option
 @timezone_option
+@config_options
 @storage_option
 @json_option
 @on_chosen_engine
@@ -34,10 +37,11 @@ def analyze_command(
     compare: str | None,
     show_days: bool,
     as_json: bool,
+    config: Any,
     **options: Any,
 ) -> None:
     """Show the grain of keys and the cadence of time columns in a TABLE."""
-    from lakelore.facts.analysis import analyze
+    from lakelore.catalog.table_reports import analyze
     from lakelore.render.terminal.facts import analysis_report
 
     result = analyze(
@@ -45,7 +49,8 @@ def analyze_command(
         key=[tuple(split_names(names)) for names in key] or None,
         timestamp=split_names(*timestamp) or None,
         compare=None if compare is None else split_names(compare),
-        **options,
+        config=config,
+        **typed_options(options),
     )
     counts = [each.total_rows for each in result.keys] + [each.total_rows for each in result.timestamps]
     counts += [result.comparison.either_null] if result.comparison else []

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from functools import reduce, wraps
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
@@ -167,13 +167,17 @@ def on_chosen_engine(command: Command) -> Command:
     return with_engine
 
 
+def typed_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Leaves out the options that are at their defaults, so that they do not overrule the file of settings."""
+    source_of = click.get_current_context().get_parameter_source
+    return {name: value for name, value in options.items() if source_of(name) is not ParameterSource.DEFAULT}
+
+
 def settings_from(config: "Config", options: Mapping[str, object], **fixed: object) -> "Settings":
-    """Lays the options that were typed over the file's. One that was left at its default does not count."""
+    """Lays the options that were typed over the file's."""
     from lakelore.config.settings_file import load_settings
 
-    source_of = click.get_current_context().get_parameter_source
-    typed = {name: value for name, value in options.items() if source_of(name) is ParameterSource.COMMANDLINE}
-    settings = load_settings(config, **typed, **fixed)
+    settings = load_settings(config, **typed_options(options), **fixed)
     limit_library_threads(settings.threads)
     return settings
 

@@ -4,6 +4,7 @@ import click
 
 from lakelore.cli.options import (
     cache_options,
+    config_options,
     json_option,
     on_chosen_engine,
     report,
@@ -11,6 +12,7 @@ from lakelore.cli.options import (
     split_names,
     storage_option,
     timezone_option,
+    typed_options,
     values_option,
 )
 
@@ -24,11 +26,12 @@ from lakelore.cli.options import (
 @values_option
 @timezone_option
 @cache_options
+@config_options
 @storage_option
 @json_option
 @on_chosen_engine
-def profile_command(table: str, columns: tuple[str, ...], as_json: bool, **options: Any) -> None:
+def profile_command(table: str, columns: tuple[str, ...], as_json: bool, config: Any, **options: Any) -> None:
     """Show exact statistics for each column of a TABLE."""
-    from lakelore.facts.table_profile import profile
+    from lakelore.catalog.table_reports import profile
 
-    report(profile(table, columns=split_names(*columns) or None, **options), as_json)
+    report(profile(table, columns=split_names(*columns) or None, config=config, **typed_options(options)), as_json)

@@ -52,6 +52,7 @@ def relations_command(config: "Config", as_json: bool, mermaid: bool, dbml: bool
             cache=settings.cache,
             cache_size=settings.cache_size,
             spark=spark,
+            config=config,
             storage_options=settings.storage_options,
         )
         result = lake.find_relations(

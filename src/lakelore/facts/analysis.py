@@ -1,19 +1,18 @@
 """`analyze`: the grain of keys, the cadence of time columns, and how two of those compare."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from lakelore.engines.analysis_measures import Cadence, KeyGrain, Order
 from lakelore.engines.engine import Engine
-from lakelore.engines.router import Router
 from lakelore.errors import InputError, LakeloreError, SpillError
-from lakelore.facts.arguments import check_whole_number, checked_options, zone_for
-from lakelore.facts.opening import TableArgument, opened_table
-from lakelore.model.documents import ScanOptions, ValuesPolicy
+from lakelore.facts.arguments import check_whole_number
+from lakelore.model.documents import ScanOptions
 from lakelore.model.fact import Fact
-from lakelore.model.reports import ColumnAnalysis, ComparisonAnalysis, KeyAnalysis, TimestampAnalysis
+from lakelore.model.reports import ColumnAnalysis, ComparisonAnalysis, KeyAnalysis, TableRef, TimestampAnalysis
 from lakelore.model.schema import Column
 from lakelore.privacy import log
 from lakelore.privacy.gate import Gate
@@ -21,13 +20,22 @@ from lakelore.privacy.verdicts import Judge
 from lakelore.render.terminal.facts import analysis_report
 from lakelore.render.terminal.text_report import Displayable, TextReport
 from lakelore.sources.columns import columns_of, pick_column
-from lakelore.sources.table import Snapshot, SparkSession, Table
+from lakelore.sources.table import Snapshot, Table
 from lakelore.stats.grain import comparison_analysis, key_analysis, timestamp_analysis
 
 KeyArgument = str | tuple[str, ...]
 _Analyses = tuple[list[KeyAnalysis], list[TimestampAnalysis], ComparisonAnalysis | None]
 
 _MAX_DAYS = 36_600
+
+
+class Questions(NamedTuple):
+    """The columns to analyze, as the user spelled them."""
+
+    keys: list[Sequence[str]]
+    times: list[str]
+    compared: Sequence[str]
+    days: int
 
 
 @dataclass(frozen=True)
@@ -48,44 +56,25 @@ class AnalyzeResult(ColumnAnalysis, Displayable, frozen=True):
         print(analysis_report(self, show_days).text())
 
 
-def analyze(
-    table: TableArgument,
-    *,
-    key: KeyArgument | list[KeyArgument] | None = None,
-    timestamp: str | list[str] | None = None,
-    compare: Sequence[str] | None = None,
-    days: int = 30,
-    spark: SparkSession | None = None,
-    values: ValuesPolicy = "safe",
-    timezone: str | None = None,
-    memory: str | int | None = None,
-    threads: int | None = None,
-    storage_options: Mapping[str, object] | None = None,
+def analyze_opened(
+    name: TableRef, table: Table, options: ScanOptions, zone: str, questions: Questions, engine: Engine
 ) -> AnalyzeResult:
-    """Reports on the columns that you name. A tuple in `key` is one composite key; a list holds several keys."""
-    options = checked_options(ScanOptions(values, timezone or "UTC"))
-    key_names, time_names = _check_arguments(key, timestamp, compare, days)
-    with (
-        Router(threads, memory, spark) as engine,
-        opened_table(table, values, storage_options, spark, timezone=options.timezone) as (name, opened, _),
-    ):
-        engine.prepare(opened)
-        snapshot, zone = opened.read_snapshot(), zone_for(opened, options.timezone if timezone else None)
-        columns = columns_of(snapshot)
-        times = {column.name: column for column in (_time_column(columns, item) for item in time_names)}
-        pair = [_time_column(columns, item) for item in compare or ()]
-        if pair and pair[0] is pair[1]:
-            raise InputError(f"compare takes two different columns, not {pair[0].name} twice.")
-        keys = list(dict.fromkeys(_key(columns, names) for names in key_names))
-        request = _Request(keys, list(times.values()), pair, days, zone)
-        try:
-            by_key, by_time, comparison = _measured(request, opened, engine)
-        except (SpillError, InputError):
-            raise
-        except LakeloreError as error:
-            log.failure(error)
-            by_key, by_time, comparison = _unmeasured(request, str(error))
-    gate = Gate(values, name.table, judge=Judge.of(name.table, columns))
+    snapshot = table.read_snapshot()
+    columns = columns_of(snapshot)
+    times = {column.name: column for column in (_time_column(columns, item) for item in questions.times)}
+    pair = [_time_column(columns, item) for item in questions.compared]
+    if pair and pair[0] is pair[1]:
+        raise InputError(f"compare takes two different columns, not {pair[0].name} twice.")
+    keys = list(dict.fromkeys(_key(columns, names) for names in questions.keys))
+    request = _Request(keys, list(times.values()), pair, questions.days, zone)
+    try:
+        by_key, by_time, comparison = _measured(request, table, engine)
+    except (SpillError, InputError):
+        raise
+    except LakeloreError as error:
+        log.failure(error)
+        by_key, by_time, comparison = _unmeasured(request, str(error))
+    gate = Gate(options.values, name.table, judge=Judge.of(name.table, columns, options.column_rules))
     result = AnalyzeResult(
         table=name,
         time_zone=zone,
@@ -132,10 +121,9 @@ def _unmeasured(request: _Request, reason: str) -> _Analyses:
     return keys, times, ComparisonAnalysis.unmeasured("exact", reason, **names, **types)
 
 
-def _check_arguments(
+def checked_questions(
     key: KeyArgument | list[KeyArgument] | None, timestamp: str | list[str] | None, compare: object, days: int
-) -> tuple[list[Sequence[str]], list[str]]:
-    """Returns the column names of each key, and those of the time columns."""
+) -> Questions:
     if key is None and timestamp is None and compare is None:
         raise InputError("Name the columns to analyze: give a key, a timestamp or two columns to compare.")
     check_whole_number("days", days, 1)
@@ -152,7 +140,7 @@ def _check_arguments(
         raise InputError("A key and a list of timestamps each need at least one column.")
     if compare is not None and not (isinstance(compare, tuple | list) and len(compare) == 2):
         raise InputError(f"compare takes two columns, not {compare!r}.")
-    return keys, times
+    return Questions(keys, times, compare or (), days)
 
 
 def _key(columns: Sequence[Column], names: Sequence[str]) -> tuple[str, ...]:

@@ -1,20 +1,17 @@
 """`history`: how a table is written."""
 
-from collections.abc import Mapping
 from datetime import datetime
 
 from msgspec.structs import asdict
 
 from lakelore.errors import LakeloreError
-from lakelore.facts.arguments import check_whole_number, time_zone, zone_for
-from lakelore.facts.opening import TableArgument, opened_table
 from lakelore.model.fact import Fact
 from lakelore.model.reports import HistoryAnalysis, TableRef
 from lakelore.privacy import log
 from lakelore.render.terminal.facts import history_report
 from lakelore.render.terminal.text_report import Displayable, TextReport
 from lakelore.sources.formats import format_named
-from lakelore.sources.table import NotedHistory, SparkSession, Table
+from lakelore.sources.table import NotedHistory, Table
 from lakelore.stats.activity import activity
 
 
@@ -23,21 +20,8 @@ class HistoryResult(HistoryAnalysis, Displayable, frozen=True):
         return history_report(self)
 
 
-def history(
-    table: TableArgument,
-    *,
-    spark: SparkSession | None = None,
-    limit: int | None = None,
-    timezone: str | None = None,
-    storage_options: Mapping[str, object] | None = None,
-) -> HistoryResult:
-    """Reports commits by day, hour and operation, and the rows that they wrote. `limit` reads only the newest."""
-    check_whole_number("limit", limit, 1, optional=True)
-    if timezone:
-        timezone = time_zone(timezone)
-    with opened_table(table, "safe", storage_options, spark, timezone=timezone) as (name, opened, gate):
-        analysis, _ = read_activity(opened, name, limit, zone_for(opened, timezone))
-    return gate.admit(HistoryResult(**asdict(analysis)))
+def history_of(name: TableRef, table: Table, limit: int | None, zone: str) -> HistoryResult:
+    return HistoryResult(**asdict(read_activity(table, name, limit, zone)[0]))
 
 
 def read_activity(

@@ -1,6 +1,6 @@
 """`inspect`: what a table's metadata says about it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from datetime import datetime
 from typing import TypeVar
 from zoneinfo import ZoneInfo
@@ -9,20 +9,19 @@ from msgspec.structs import replace
 
 from lakelore.errors import LakeloreError
 from lakelore.facts import layout
-from lakelore.facts.arguments import checked_options, zone_for
 from lakelore.facts.commit_history import read_activity
-from lakelore.facts.opening import TableArgument, opened_table
-from lakelore.model.documents import ScanOptions, ValuesPolicy
+from lakelore.model.documents import ScanOptions
 from lakelore.model.fact import Fact
 from lakelore.model.reports import ColumnInfo, Overview, TableRef
 from lakelore.model.schema import Column
 from lakelore.privacy import log
 from lakelore.privacy.gate import Gate
+from lakelore.privacy.verdicts import Judge
 from lakelore.render.terminal.facts import overview_report
 from lakelore.render.terminal.text_report import Displayable, TextReport
 from lakelore.sources.columns import columns_of
 from lakelore.sources.formats import NOT_FOR_VIEWS, format_named
-from lakelore.sources.table import Snapshot, SparkSession, Table, count_rows
+from lakelore.sources.table import Snapshot, Table, count_rows
 
 T = TypeVar("T")
 
@@ -36,27 +35,16 @@ class InspectResult(Overview, Displayable, frozen=True):
         return overview_report(self)
 
 
-def inspect(
-    table: TableArgument,
-    *,
-    spark: SparkSession | None = None,
-    count_views: bool = False,
-    values: ValuesPolicy = "safe",
-    timezone: str | None = None,
-    storage_options: Mapping[str, object] | None = None,
-) -> InspectResult:
-    """Reports size, rows, schema, settings, history and physical state. An unavailable fact says why."""
-    options = checked_options(ScanOptions(values, timezone or "UTC"))
-    with opened_table(table, values, storage_options, spark, timezone=options.timezone) as (name, opened, gate):
-        zone = zone_for(opened, options.timezone if timezone else None)
-        history, last_write = read_activity(opened, name, None, zone)
-        try:
-            snapshot = opened.read_snapshot()
-        except LakeloreError as error:
-            log.failure(error)
-            result = InspectResult.unmeasured("metadata", str(error), table=name)
-        else:
-            result = _overview(name, opened, snapshot, last_write, ZoneInfo(zone), count_views, gate)
+def inspect_opened(name: TableRef, opened: Table, options: ScanOptions, zone: str, count_views: bool) -> InspectResult:
+    gate = Gate(options.values, name.table, judge=Judge.of(name.table, rules=options.column_rules))
+    history, last_write = read_activity(opened, name, None, zone)
+    try:
+        snapshot = opened.read_snapshot()
+    except LakeloreError as error:
+        log.failure(error)
+        result = InspectResult.unmeasured("metadata", str(error), table=name)
+    else:
+        result = _overview(name, opened, snapshot, last_write, ZoneInfo(zone), count_views, gate)
     stored_format = opened.format.upper() if format_named(opened.format).is_stored else None
     result = replace(
         result,

@@ -1,19 +1,14 @@
 """`profile`: the catalog's column statistics for one table or dataframe."""
 
-import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from lakelore.engines.cache.folder import CacheChoice, CacheFolder
 from lakelore.engines.engine import Engine
 from lakelore.engines.measures import Correlation
-from lakelore.engines.router import Router
-from lakelore.facts.arguments import checked_options
-from lakelore.facts.opening import TableArgument, opened_table
 from lakelore.facts.profiling import measure_table
-from lakelore.model.documents import ScanOptions, ValuesPolicy
+from lakelore.model.documents import ScanOptions
 from lakelore.model.profiles import Profile
 from lakelore.model.schema import Column
 from lakelore.privacy.gate import Gate
@@ -21,8 +16,7 @@ from lakelore.render.terminal.profile import profile_report
 from lakelore.render.terminal.text_report import Displayable, TextReport
 from lakelore.sources.columns import columns_of, pick_column
 from lakelore.sources.sampling import sampled
-from lakelore.sources.table import SparkSession, Table
-from lakelore.sources.versions import split_version
+from lakelore.sources.table import Table
 from lakelore.stats.periods import as_of
 from lakelore.stats.values import is_numeric
 
@@ -32,36 +26,6 @@ class ProfileResult(Profile, Displayable, frozen=True):
 
     def text_report(self) -> TextReport:
         return profile_report(self)
-
-
-def profile(
-    table: TableArgument,
-    *,
-    columns: str | Iterable[str] | None = None,
-    version: int | None = None,
-    correlations: bool = False,
-    sample_rows: int | None = None,
-    values: ValuesPolicy = "safe",
-    timezone: str = "UTC",
-    spark: SparkSession | None = None,
-    memory: str | int | None = None,
-    threads: int | None = None,
-    cache: CacheChoice = None,
-    storage_options: Mapping[str, object] | None = None,
-) -> ProfileResult:
-    """Computes exact statistics of a table.
-
-    `table` is a path, a URI, `catalog.schema.table`, or a pandas, Polars, Arrow or Spark dataframe.
-    """
-    options = checked_options(ScanOptions(values, timezone, sample_rows=sample_rows))
-    # The cache follows a table's latest version.
-    is_earlier = version is not None or (isinstance(table, str | os.PathLike) and split_version(os.fspath(table)))
-    with (
-        Router(threads, memory, spark, CacheFolder.chosen(False if is_earlier else cache)) as engine,
-        opened_table(table, options.values, storage_options, spark, version, options.timezone) as (name, opened, _),
-    ):
-        engine.prepare(opened)
-        return profile_opened(name.table, str(name), options, opened, engine, columns, correlations)
 
 
 def profile_opened(
