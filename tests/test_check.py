@@ -88,13 +88,12 @@ def test_the_command_from_end_to_end(lake, out, orders):
         (lambda t: shutil.rmtree(t.path), "[table] It is no longer found."),
     ],
 )
-def test_a_fault_is_reported_once_unless_asked_for_again(lake, orders, check, fault, line):
+def test_a_fault_outlasts_a_run_that_finds_nothing_new(lake, orders, check, fault, line):
     write(lake / "other", {"n": [1]})
     fault(orders)
     (found,) = check()
     assert found.startswith(f"sales.orders: {line}")
-    assert check(full=True) == []
-    assert check("--since", "1h", generate=False) == [found]
+    assert check(full=True) == [found]
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,12 @@
 
 import json
 import shutil
+from datetime import UTC, datetime, timedelta
 from xml.etree import ElementTree
 
 import pyarrow as pa
 import pytest
+import time_machine
 from click.testing import CliRunner
 from deltalake import DeltaTable
 from hypothesis import given
@@ -81,10 +83,53 @@ def test_a_broken_key_is_open_until_it_is_mended(lake, out, found, settings):
     assert of_kind("key", found(settings))[0].id != broken.id
 
 
+def usual_loads(lake):
+    for rows in (1000, 1040, 970, 1010, 950, 1030, 990, 1010):
+        write(lake / "t", {"n": [1] * rows})
+
+
+@pytest.mark.parametrize("settings", [None, "tables: {t: {max_row_change: 20%}}"])
+def test_an_odd_load_is_open_until_the_table_is_written_again(lake, out, found, settings):
+    usual_loads(lake)
+    found(settings)
+    write(lake / "t", {"n": [1] * 9000})
+    (odd,) = found(settings)
+    assert found(settings) == found(settings, metadata_only=True) == [odd]
+    DeltaTable(lake / "t").optimize.compact()
+    assert found(settings) == [odd]
+    write(lake / "t", {"n": [1] * 1000})
+    assert found(settings) == []
+    assert lakelore.check(out).notes == ["1 finding opened and closed in the last 24 hours, in t. See --since 24h."]
+    report = lakelore.check(out, since="24h")
+    assert ([each.id for each in report.findings], report.notes) == ([odd.id], [])
+
+
+def test_events_expire_if_no_write_comes(lake, found):
+    write(lake / "t", {"n": [1]})
+    write(lake / "dropped", {"n": [1]})
+    found()
+    write(lake / "t", {"n": [1], "m": [1]}, schema_mode="merge")
+    shutil.rmtree(lake / "dropped")
+    for days, kinds in {0: ["table", "schema"], 0.9: ["table", "schema"], 6.9: ["schema"], 7.1: []}.items():
+        with time_machine.travel(datetime.now(UTC) + timedelta(days)):
+            assert [finding.kind for finding in found()] == kinds
+
+
+def test_a_load_that_a_sampled_run_saw_first_is_still_judged(lake, found):
+    usual_loads(lake)
+    found()
+    write(lake / "t", {"n": [1] * 80 + [None] * 920})
+    assert found(sample_rows=10) == []
+    (nulls,) = found()
+    assert "null in 92.0% of the new rows" in nulls.message
+    assert found(full=True) == [nulls]
+
+
 def test_a_key_that_held_by_chance_is_reported_once(lake, found):
     for day in (1, 2):
         write(lake / "stock", {"product_id": range(100), "day_number": [day] * 100})
         assert len(of_kind("key", found())) == day - 1
+    write(lake / "stock", {"product_id": range(100), "day_number": [3] * 100})
     assert of_kind("key", found()) == []
 
 
@@ -140,7 +185,7 @@ def test_a_rename_is_told_from_a_drop_and_an_addition(lake, found, after, messag
     (finding,) = found()
     assert sorted(message.split(". Column "))[0].removeprefix("Column ") in finding.message
     assert finding.message.count("renamed") == message.count("seems")
-    assert found() == []
+    assert found() == [finding]
 
 
 def test_a_column_that_is_added_raises_no_alarm_about_its_nulls(lake, found):
@@ -165,7 +210,7 @@ def test_a_skipped_load_is_one_finding_before_and_after_the_next(lake, out, foun
     (skipped,) = found()
     assert (skipped.id, skipped.kind) == (late.id, "late")
     assert skipped.message.startswith("A load was skipped: nothing was written for 2 days")
-    assert found() == []
+    assert found() == [skipped]
     shutil.rmtree(out)
     assert [finding.message for finding in found()] == [skipped.message]
 
@@ -207,7 +252,8 @@ def test_a_released_catalog_gets_its_history_of_findings(tmp_path, monkeypatch):
     monkeypatch.chdir(unpack(ARCHIVES[0], tmp_path))
     before = [finding for finding in lakelore.check("catalog", since="2020-01-01").findings if finding.table]
     lakelore.generate("lake", "catalog")
-    after = [finding for finding in past("catalog") if finding.table]
+    stored = read_findings(OutputFolder("catalog"))
+    after = sorted((each for each in (*stored.open, *stored.past) if each.table), key=lambda each: each.table)
     assert [replace(finding, closed_at=None) for finding in after] == [replace(each, closed_at=None) for each in before]
     assert {finding.kind for finding in after} == {"table", "schema", "volume", "nulls"}
 
@@ -246,7 +292,7 @@ def test_lost_files_are_made_again_from_the_trends(lake, out, found):
         (out / name).write_bytes(b'{"tables": {"t": [{"id"')
     assert lakelore.check(out).findings == findings != []
     with pytest.warns(UserWarning, match="incidents.json is damaged"):
-        assert (found(), [finding.id for finding in past(out)]) == ([], [findings[0].id])
+        assert [finding.id for finding in found()] == [findings[0].id]
 
 
 @pytest.mark.parametrize(
@@ -260,6 +306,7 @@ def test_a_stricter_run_takes_values_out_of_past_findings(lake, out, found, monk
     with monkeypatch.context() as patched:
         patched.setattr("lakelore.monitoring.judging.table_alerts", lambda doc, *_: [alert] * (doc.name == "t"))
         assert [finding.message for finding in found()] == [alert.message]
+    write(lake / "t", {"state": ["open"] * 50})
     found(**options)
     assert [path for path, data in contents(out).items() if b"quux" in data] == []
     assert [finding.message for finding in past(out)] == ["A value appeared."] * ("exclude" not in options)
@@ -269,8 +316,7 @@ def test_the_pages_show_what_check_reports(lake, out, found):
     def page(path):
         return (out / path).read_text()
 
-    for rows in (1000, 1040, 970, 1010, 950, 1030, 990, 1010):
-        write(lake / "t", {"n": [1] * rows})
+    usual_loads(lake)
     write(lake / "made", {"n": [1]})
     write(lake / "old", {"n": [1]})
     found()
@@ -288,12 +334,13 @@ def test_the_pages_show_what_check_reports(lake, out, found):
     }.items():
         assert [each for each in (volume, job) if each.id in page(path)] == list(findings)
     DeltaTable(lake / "made").update({"n": "2"})
+    write(lake / "t", {"n": [1] * 1000})
     write(lake / "added", {"n": [1]})
     shutil.rmtree(lake / "old")
     found()
     assert volume.id not in page("index.html")
     assert volume.id in page("tables/t.html").partition('id="past-findings"')[2]
-    for text in ('aria-label="3 changed"', "It was added to the catalog.", "It was written, and", "no longer found"):
+    for text in ('aria-label="4 changed"', "It was added to the catalog.", "It was written, and", "no longer found"):
         assert text in page("index.html")
     before = contents(out)
     lakelore.publish(out)

@@ -125,6 +125,7 @@ def test_what_could_not_be_sent_is_sent_later_even_if_it_has_closed(lake, out, w
         raise ValueError("no input")
     webhook.status = 500
     assert "Sending to address 1 (json) failed" in notify(webhook.url, mail.url).stderr
+    write(lake / "t", {"n": [1], "first": [1]})
     with lakelore.tracked_run("nightly"):
         lakelore.generate(lake, out)
     result = notify(webhook.url, mail.url)

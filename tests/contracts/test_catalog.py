@@ -119,6 +119,14 @@ def test_metadata_only_skips_and_a_malformed_contract_changes_nothing(contract, 
     assert stored(out)["t.n.required"]["status"] == "skipped"
 
 
+@pytest.mark.usefixtures("project")
+def test_a_run_that_skips_a_rule_does_not_close_its_finding(contract):
+    contract(table(column("n", logicalTypeOptions={"minimum": 0})))
+    for metadata_only in (False, True):
+        lakelore.generate(metadata_only=metadata_only, full=True)
+        assert findings() == [("silver.t", ("n",), "error")]
+
+
 @pytest.fixture
 def drafts(lake, out, tmp_path):
     write(lake / "crm/customers", {"customer_id": range(1, 41), "email": [f"zq{n}@example.org" for n in range(40)]})

@@ -66,7 +66,7 @@ class Alert(Record, frozen=True, omit_defaults=True):
     version: int | None = None
     """The version that is at fault. Default: the table's current one."""
     lasts: bool = False
-    """Whether it is a state, which is open for as long as its rule raises it, or an event, open until the next run."""
+    """Whether it is a state, open for as long as its rule raises it, or an event, open until the next write."""
     subject: str = ""
     """Tells apart the alerts of one rule on the same columns. It must hold no value of the table."""
     without_values: str | None = None

@@ -22,13 +22,15 @@ from lakelore.output.folder import OutputFolder
 from lakelore.privacy.gate import Gate
 from lakelore.render.terminal.check import check_report
 from lakelore.render.terminal.text_report import Displayable, TextReport
-from lakelore.render.wording.figures import duration, moment
+from lakelore.render.wording.figures import counted, duration, moment, shortened
+from lakelore.render.wording.findings import affected_name
 from lakelore.storage.location import PathOrUri
 from lakelore.storage.locator import Locator
 from lakelore.storage.secrets import scrub
 from lakelore.tracking.store import find_store
 
-_OLD_CATALOG = timedelta(days=1)
+_DAY = timedelta(days=1)
+_MAX_NAMES = 200
 
 
 class CheckResult(CheckReport, Displayable, frozen=True):
@@ -92,6 +94,7 @@ def check(
         notes=[
             *expected.notes,
             *_notes(files.folder, now - generated),
+            *_recently_closed(every, now - _DAY, start),
             *_stale_acceptances(expected, every, settings.thresholds is not None),
         ],
         notified=notified,
@@ -138,8 +141,16 @@ def _catalog_findings(catalog: Catalog, trends: StoredTrends) -> Iterator[Findin
 def _notes(folder: OutputFolder, age: timedelta) -> Iterator[str]:
     for path in DamagedFiles(folder).paths():
         yield f"A damaged record is kept as {path}. Delete it when you no longer need it."
-    if age > _OLD_CATALOG:
+    if age > _DAY:
         yield f"The catalog is {duration(age.total_seconds())} old. Run `lakelore generate` first."
+
+
+def _recently_closed(findings: Sequence[Finding], after: datetime, before: datetime) -> Iterator[str]:
+    """Where a table is loaded every hour, a finding may come and go between two daily checks."""
+    closed = (each for each in findings if each.table and each.closed_at and each.accepted is None)
+    if missed := [each for each in closed if after <= datetime.fromisoformat(each.first_seen) < before]:
+        names = shortened(", ".join(dict.fromkeys(map(affected_name, missed))), _MAX_NAMES)
+        yield f"{counted(len(missed), 'finding')} opened and closed in the last 24 hours, in {names}. See --since 24h."
 
 
 def _stale_acceptances(expected: Expectations, findings: Sequence[Finding], is_own: bool) -> Iterator[str]:

@@ -40,16 +40,23 @@ def finding_id(*parts: object) -> str:
 
 
 def advanced(
-    table: str, incidents: Sequence[Incident], alerts: Iterable[Alert], now: str, version: int | None
+    table: str,
+    incidents: Sequence[Incident],
+    alerts: Iterable[Alert],
+    now: str,
+    version: int | None,
+    *,
+    is_written: bool = True,
 ) -> tuple[Incident, ...]:
     """Returns the incidents, oldest first, after a run that raised exactly these alerts.
 
-    Of alerts about the same fault, a lasting one counts, and else the first.
+    Of alerts about the same fault, a lasting one counts, and else the first. `is_written` says whether the table's data
+    has changed since the run before. If it has, an event that is raised again has happened again.
     """
     raised: dict[Identity, Alert] = {}
     for alert in sorted(alerts, key=lambda alert: not alert.lasts):
         raised.setdefault(identity(alert), alert)
-    result = [incident if incident.closed_at else _continued(incident, raised, now) for incident in incidents]
+    result = [each if each.closed_at else _continued(each, raised, now, is_written) for each in incidents]
     for group in _grouped(raised.values()):
         began = next((alert.version for alert in group if alert.version is not None), version)
         taken = {incident.id for incident in result}
@@ -66,7 +73,7 @@ def finding_of(table: str, incident: Incident, limits: Thresholds) -> Finding | 
     told = sorted(shown, key=lambda alert: alert.kind != "repeats") if shown[0].kind == "volume" else shown
     sentences = [alert.message for alert in told[:_SENTENCES]]
     if more := len(shown) - len(sentences):
-        sentences.append(f"And {counted(more, 'more sign')} of the same incident.")
+        sentences.append(f"{counted(more, 'more symptom')} came with these.")
     return Finding(
         kind=shown[0].kind,
         message=" ".join(sentences),
@@ -80,11 +87,11 @@ def finding_of(table: str, incident: Incident, limits: Thresholds) -> Finding | 
     )
 
 
-def _continued(incident: Incident, raised: dict[Identity, Alert], now: str) -> Incident:
-    """Takes the incident's alerts out of `raised`. The same event in a later run is another incident."""
+def _continued(incident: Incident, raised: dict[Identity, Alert], now: str, is_written: bool) -> Incident:
+    """Takes the incident's alerts out of `raised`."""
     again, ended = [], []
     for alert in incident.alerts:
-        if (alert.lasts or incident.first_seen == now) and identity(alert) in raised:
+        if (alert.lasts or not is_written or incident.first_seen == now) and identity(alert) in raised:
             again.append(raised.pop(identity(alert)))
         else:
             ended.append(alert)

@@ -1,6 +1,6 @@
 """Runs the rules on every table, and keeps what they find in the tables' trends."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,7 +11,7 @@ from lakelore.model.documents import Catalog, TableDoc
 from lakelore.model.keys import Links, Relations, links_by_table
 from lakelore.model.loads import LoadVerdict
 from lakelore.model.record import from_millis
-from lakelore.model.trends import Deadline, TableTrend
+from lakelore.model.trends import HOUR_MILLIS, Deadline, TableTrend
 from lakelore.monitoring.incidents import advanced, identity
 from lakelore.monitoring.lateness import deadline_of
 from lakelore.monitoring.limits import LIMIT_RULES, limit_alerts
@@ -35,6 +35,9 @@ LoadAlerts = Callable[[TableDoc, int], LoadVerdict]
 UNREADABLE = Alert("table", "unreadable", "It could not be read.", severity="error", lasts=True)
 UNCHECKED = Alert("table", "unchecked", "Its keys could not be checked.", severity="error", lasts=True)
 _GONE = Alert("table", "gone", "It is no longer found.", severity="error")
+# An event stays open until its table is written again, which may be never.
+_EVENT_MILLIS = 7 * 24 * HOUR_MILLIS
+_GONE_MILLIS = 24 * HOUR_MILLIS
 
 
 @dataclass
@@ -103,14 +106,17 @@ class Judging:
         if doc and not doc.out_of_date:
             alerts = self._alerts(doc, trend, lasting)
         elif trend.gone_at:
-            alerts = [_GONE] if trend.gone_at == now else []
+            alerts = [_GONE] if millis_of(now) - millis_of(trend.gone_at) < _GONE_MILLIS else []
             alerts += self.contract_alerts.get(name, ())
         else:
             # What was wrong with its rows still is, for all that is known. It may have been written, though.
             alerts = [UNREADABLE, *(alert for alert in lasting if alert.kind not in ("late", "table"))]
         if not alerts and all(each.closed_at for each in earlier):
             return earlier
-        return advanced(name, earlier, alerts, now, doc.version if doc else None)
+        is_written = _write_seen_at(trend, now) == millis_of(now)
+        if not is_written and not trend.gone_at:
+            alerts += _open_events(earlier, now)
+        return advanced(name, earlier, alerts, now, doc.version if doc else None, is_written=is_written)
 
     def _alerts(self, doc: TableDoc, trend: TableTrend, lasting: Sequence[Alert]) -> list[Alert]:
         state, name, now = self.state, doc.fully_qualified_name, self.state.catalog.generated_at
@@ -125,8 +131,10 @@ class Judging:
             alerts += released_null_alerts(doc, trend, millis_of(now))
         if not is_new:
             alerts += filter(_is_of_a_load, lasting)
-        elif self.load_alerts:
-            loads = self.load_alerts(doc, trend.points[-2].seen_millis if len(trend.points) > 1 else 0)
+        # A load that a sampled run saw first is judged by the next run that reads all its rows.
+        if self.load_alerts and (is_new or millis_of(doc.table_profile.timestamp) >= millis_of(now)):
+            before = trend.points[-2].seen_millis if len(trend.points) > 1 else 0
+            loads = self.load_alerts(doc, before if is_new else millis_of(now) - 1)
             alerts = [alert for alert in alerts if not (loads.covers_volume and alert.rule == USUAL_VOLUME)]
             alerts += loads.alerts
         if state.relations and name in state.relations.unchecked:
@@ -134,22 +142,41 @@ class Judging:
         if not state.relations or UNCHECKED in alerts or basis_of(doc) != "exact":
             # A run that does not measure a key has not seen it mended.
             alerts += [alert for alert in lasting if alert.kind == "key"]
+        if basis_of(doc) == "metadata" and name not in self.contract_alerts:
+            alerts += [alert for alert in lasting if alert.kind == "contract"]
         alerts = without_echoes(alerts) if alerts else alerts
         if limits := self.limits.get(name):
-            alerts += limit_alerts(doc, trend, limits, now, now)
+            alerts += limit_alerts(doc, trend, limits, now, _write_seen_at(trend, now))
         return [*alerts, *self.contract_alerts.get(name, ())]
 
     def _held_to_limits(self, doc: TableDoc, trend: TableTrend, since: str) -> tuple[Incident, ...]:
         name, now, stored = doc.fully_qualified_name, self.state.catalog.generated_at, trend.incidents or ()
         past = {identity(alert) for each in stored if each.closed_at for alert in each.alerts if not alert.lasts}
-        raised = limit_alerts(doc, trend, self.limits.get(name, Thresholds()), now, since)
+        written = _write_seen_at(trend, now)
+        raised = limit_alerts(doc, trend, self.limits.get(name, Thresholds()), now, min(millis_of(since), written))
         alerts = [alert for alert in raised if identity(alert) not in past]
         of_limits = [each for each in stored if each.alerts[0].rule in LIMIT_RULES]
         others = [each for each in stored if each.alerts[0].rule not in LIMIT_RULES]
         # What breaks only the limits that `generate` had has not closed: it was never a finding under these.
         were_open = {each.id for each in of_limits if not each.closed_at}
-        held = advanced(name, of_limits, alerts, now, doc.version)
+        held = advanced(name, of_limits, alerts, now, doc.version, is_written=written == millis_of(now))
         return (*others, *(each for each in held if not (each.closed_at and each.id in were_open)))
+
+
+def _write_seen_at(trend: TableTrend, now: str) -> int:
+    """Returns when a run found the table's last change of data, in milliseconds. No event is open from before."""
+    last = trend.points[-1]
+    first = next(point for point in trend.points if point.changed_millis == last.changed_millis)
+    return max(first.seen_millis, millis_of(now) - _EVENT_MILLIS)
+
+
+def _open_events(incidents: Sequence[Incident], now: str) -> Iterator[Alert]:
+    """Leaves out the events that every run works out afresh."""
+    for incident in incidents:
+        if not incident.closed_at and millis_of(now) - millis_of(incident.first_seen) < _EVENT_MILLIS:
+            yield from (
+                each for each in incident.alerts if not each.lasts and each.rule not in (_GONE.rule, *LIMIT_RULES)
+            )
 
 
 def _is_of_a_load(alert: Alert) -> bool:

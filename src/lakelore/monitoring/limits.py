@@ -6,7 +6,7 @@ from itertools import pairwise
 from lakelore.model.checks import Alert, Thresholds
 from lakelore.model.documents import TableDoc
 from lakelore.model.trends import Change, TableTrend
-from lakelore.monitoring.rules import KEY_WORSE, ORPHANS, RHYTHM, USUAL_VOLUME, last_write_of
+from lakelore.monitoring.rules import KEY_WORSE, ORPHANS, RHYTHM, last_write_of
 from lakelore.monitoring.trending import millis_of
 from lakelore.render.wording.changes import change_text, not_written_text
 from lakelore.render.wording.figures import count, counted, duration, share
@@ -14,8 +14,8 @@ from lakelore.render.wording.figures import count, counted, duration, share
 LIMIT_RULES = ("late_after", "min_rows", "max_rows", "max_row_change", "max_nulls")
 
 
-def limit_alerts(doc: TableDoc, trend: TableTrend, limits: Thresholds, now: str, since: str) -> Iterator[Alert]:
-    """Changes in the number of rows are judged for the runs from `since` on."""
+def limit_alerts(doc: TableDoc, trend: TableTrend, limits: Thresholds, now: str, since_millis: int) -> Iterator[Alert]:
+    """Changes in the number of rows are judged for the runs from `since_millis` on."""
     if (limit := limits.late_after) is not None:
         last = last_write_of(doc, trend)
         if (millis_of(now) - millis_of(last)) / 1000 > limit:
@@ -24,7 +24,7 @@ def limit_alerts(doc: TableDoc, trend: TableTrend, limits: Thresholds, now: str,
     if (rows := doc.table_profile.row_count) is not None:
         yield from _row_bounds(rows, limits)
     if limits.max_row_change is not None:
-        yield from _row_changes(trend, limits.max_row_change, millis_of(since))
+        yield from _row_changes(trend, limits.max_row_change, since_millis)
     if limits.columns or limits.max_nulls is not None:
         yield from _nulls(doc, limits)
 
@@ -37,7 +37,9 @@ def is_overruled(alert: Alert, limits: Thresholds) -> bool:
         return limits.max_nulls is not None or limits.columns.keys() >= set(alert.columns or [""])
     if alert.kind == "key" and alert.rule == ORPHANS:
         return round(1 if alert.share is None else alert.share, 12) <= limits.max_orphans
-    return {RHYTHM: limits.late_after, USUAL_VOLUME: limits.max_row_change}.get(alert.rule) is not None
+    if alert.kind == "volume" and alert.rule not in LIMIT_RULES:
+        return limits.max_row_change is not None
+    return alert.rule == RHYTHM and limits.late_after is not None
 
 
 def _row_bounds(rows: int, limits: Thresholds) -> Iterator[Alert]:

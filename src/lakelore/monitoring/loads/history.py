@@ -33,11 +33,14 @@ def updated_history(table: Table, engine: Engine, doc: TableDoc, last: LastRun) 
     A first run reads no row for this. The document says where a table with versions stands, so it needs no record.
     """
     stored, history = last.doc, last.history and LoadGate.of(doc).history(last.history)
-    if not _is_exact(doc) or (doc.commits and not stored and not history):
-        return history
+    if not stored and not history and (doc.commits or not _is_exact(doc)):
+        return None
     from lakelore.monitoring.loads.deliveries import position_of
     from lakelore.sources.changes import stored_table
 
+    if not _is_exact(doc):
+        # The next run that reads all rows starts from where the last one stood.
+        return history or (LoadHistory(position=position_of(stored)) if stored and _is_exact(stored) else None)
     files = stored_table(table)
     deliveries = _deliveries_of(files, doc) if files else None
     position = deliveries.position if deliveries else position_of(doc)
