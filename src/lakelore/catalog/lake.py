@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, TypeVar, get_args
+from typing import TYPE_CHECKING, Literal, TypeVar, get_args
 
 from msgspec.structs import replace
 
@@ -42,9 +42,14 @@ from lakelore.render.terminal.text_report import Displayable, TextReport
 from lakelore.sources.discovery import Inventory
 from lakelore.sources.naming import NamedTable, look_up, named
 from lakelore.sources.resolve import find_tables
-from lakelore.sources.table import SparkSession, Table
+from lakelore.sources.table import SparkSession, Table, assume_timezone
 from lakelore.storage.location import PathOrUri
 from lakelore.storage.locator import Locator
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from lakelore.facts.rows import Columns
 
 T = TypeVar("T")
 
@@ -149,6 +154,15 @@ class Lake:
         if isinstance(result, LakeloreError):
             raise result from None
         return result
+
+    def read_table(self, table_name: str, *, columns: "Columns" = None, limit: int | None = None) -> "pa.Table":
+        """Reads a table's rows into memory, as `lakelore.read_table` does."""
+        from lakelore.facts.rows import rows_of
+
+        found = look_up(table_name, self._tables).found
+        with Gate(self._options.values).errors():
+            assume_timezone(table := found.open(), self._options.timezone)
+            return rows_of(table, columns, limit)
 
     def profile_all(self, sample_rows: SampleRows = "default") -> Profiles:
         """A table that cannot be read gets a warning and an entry in the result's `failures`."""

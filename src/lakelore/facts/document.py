@@ -20,6 +20,7 @@ def read_document(
 ) -> TableDoc:
     """Returns a document without the figures that depend on the current time. `with_current_ages` adds those."""
     # Imported here so that a run that finds nothing changed loads no engine.
+    from lakelore.facts.libraries import libraries_for
     from lakelore.facts.samples import read_samples
     from lakelore.sources.columns import columns_of
 
@@ -54,6 +55,7 @@ def read_document(
         commit_count=table.commit_count,
         freshness=None,
         notes=tuple(snapshot.notes),
+        libraries=libraries_for(table, profile),
         scan=scan,
     )
     return gate.admit(doc)

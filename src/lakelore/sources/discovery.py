@@ -12,7 +12,7 @@ from lakelore.errors import InputError, LakeloreError, StorageError, TableNotFou
 from lakelore.model.documents import Skipped
 from lakelore.sources.delta.table import DeltaTable
 from lakelore.sources.folders import names
-from lakelore.sources.folders.boundaries import Candidate
+from lakelore.sources.folders.boundaries import Candidate, Extent
 from lakelore.sources.folders.globs import Glob, is_glob
 from lakelore.sources.folders.search import glob_name, search
 from lakelore.sources.folders.walk import Folder
@@ -51,6 +51,7 @@ class Found:
     """The number of files in a table of plain files."""
     error: Exception | None = None
     """Why the location could not be listed."""
+    extent: Extent = "exact"
 
     @classmethod
     def failure(cls, segments: Segments, uri: str, error: Exception) -> "Found":
@@ -183,7 +184,8 @@ def _found(table: Candidate) -> Found:
         return replace(failure, is_optional=table.is_optional)
     if isinstance(content, str):
         opener = partial(_PLAIN_TABLES[content], root, table.files)
-        return Found(segments, root.uri, root.remote, opener, content, table.is_optional, len(table.files))
+        found = Found(segments, root.uri, root.remote, opener, content, table.is_optional, len(table.files))
+        return replace(found, extent=table.extent)
     return Found(segments, root.uri, root.remote, partial(content, root), content.format)
 
 

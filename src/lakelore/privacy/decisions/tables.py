@@ -1,6 +1,6 @@
 """What the fields of the catalog and its tables' documents hold."""
 
-from lakelore.model import commits, documents
+from lakelore.model import addresses, commits, documents
 from lakelore.model.profiles import Profile
 from lakelore.model.schema import Column
 from lakelore.privacy.decisions.content import (
@@ -35,13 +35,16 @@ DECISIONS: Decisions = {
     documents.Failure: {METADATA: "fully_qualified_name name_parts", URI: "uri", ERROR: "error"},
     documents.TableDoc: {
         METADATA: """format_version name fully_qualified_name updated_at format version size_bytes file_count
-            object_type owner declared_primary_key partition_columns commit_count notes""",
+            object_type owner declared_primary_key partition_columns commit_count notes libraries""",
         COMMENT: "description",
         URI: "uri metadata_file",
         RECORDS: """found_primary_key declared_foreign_keys columns table_profile extension freshness scan out_of_date
-            annotations own_metadata""",
+            annotations own_metadata address""",
         ADMITTED: "sample_data",
     },
+    addresses.Address: {METADATA: "catalog name has_strays", RECORDS: "roots folders"},
+    addresses.SearchRoot: {URI: "uri"},
+    addresses.FolderRule: {METADATA: "layout", PATH: "glob"},
     documents.Scan: {METADATA: "snapshot lakelore_version", RECORDS: "options"},
     documents.ScanOptions: {
         METADATA: "values timezone sample_data_count history_limit metadata_only sample_rows relations",

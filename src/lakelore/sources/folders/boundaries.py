@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
 from lakelore.errors import LakeloreError
 from lakelore.sources.file_table import FileTable
@@ -16,6 +16,9 @@ from lakelore.storage.location import Location
 
 _KINDS: tuple[Kind, ...] = get_args(Kind)
 
+Extent = Literal["exact", "with_strays", "unclear"]
+"""For whom a table's location stands for just its files: for any reader, only for lakelore, or for none."""
+
 
 class Candidate(NamedTuple):
     """A table with a format of its own, one of plain files, or a folder whose files are not known."""
@@ -28,6 +31,7 @@ class Candidate(NamedTuple):
     """Whether the user said that this is a table."""
     is_guess: bool = False
     """True if none of its files could be opened to tell their format."""
+    extent: Extent = "exact"
 
     @property
     def is_text_or_orc(self) -> bool:

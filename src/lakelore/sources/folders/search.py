@@ -10,6 +10,7 @@ from lakelore.model.documents import Skipped
 from lakelore.sources.delta.log import LOG_FOLDER
 from lakelore.sources.folders import names
 from lakelore.sources.folders.boundaries import Boundaries, Candidate
+from lakelore.sources.folders.extents import with_extents
 from lakelore.sources.folders.globs import is_glob, split_glob
 from lakelore.sources.folders.omissions import skipped_in
 from lakelore.sources.folders.sniffing import sniff
@@ -105,7 +106,7 @@ def _result(tree: Folder, tables: list[Candidate]) -> Result:
         _refuse_part_of_a_table(tree.location)
     if len(tables) == 1 and tables[0].root is tree.location:
         tables = [tables[0]._replace(is_chosen=True)]
-    return Result(tables, skipped_in(tree))
+    return Result(with_extents(tree, tables), skipped_in(tree))
 
 
 def _refuse_part_of_a_table(location: Location) -> None:

@@ -59,6 +59,8 @@ class Folder:
         self.unseen: list[Location] = []
         """Those that could not be opened, so that their format is a guess."""
         self.omitted: list[Omission] = []
+        self.visible_files: int | None = None
+        """How many of its files any reader would see, whatever they hold. None if it was not searched for files."""
         self.is_staging = False
         self.is_selected: bool = parent.is_selected if parent else False
         """False if a glob picks only some of what it holds."""
@@ -161,6 +163,7 @@ class Walk:
         location = folder.location
         if _OUTPUT_MANIFEST in listing.files:
             folder.own_files = folder.own_files | _read_own_files(location)
+        folder.visible_files = sum(not name.startswith((".", "_")) for name in (*listing.files, *listing.unreachable))
         folder.sink = _sink_of(folder, listing)
         folder.omitted += [Omission(name, _UNREACHABLE, not name.endswith("/")) for name in listing.unreachable]
         dead = uncommitted(location, listing.files)

@@ -164,6 +164,8 @@ class FooterTable(PlainTable):
 
     known_footers: "KnownFooters | None" = None
     """Set it to what an earlier run knew, and reading the snapshot brings it up to date."""
+    common_schema: "pa.Schema | None" = None
+    """The schema as stored, if every file has the same one. Reading the snapshot sets it."""
 
     @property
     def listed_files(self) -> int:
@@ -181,6 +183,8 @@ class FooterTable(PlainTable):
         else:
             footers, self.known_footers = read_footers(files, self._read_footers, self.known_footers)
         schemas = [schema for schema, _ in footers]
+        if schemas and all(schema is schemas[0] or schema.equals(schemas[0]) for schema in schemas):
+            self.common_schema = schemas[0]
         return Contents(
             unified_fields(schemas, files) if declared is None else declared,
             [replace(file, rows=rows) for file, (_, rows) in zip(files, footers, strict=True)],
