@@ -184,8 +184,7 @@ def _alerts(runs: ContractRuns, docs: Mapping[str, TableDoc]) -> dict[str, list[
                 alert = Alert("contract", run.contract, message, severity="error", lasts=True)
                 if alert not in alerts[result.table]:
                     alerts[result.table].append(alert)
-            # A service level may name no object. It then counts against the first.
-            elif doc := docs.get(run.tables.get(result.table or "") or next(iter(run.tables.values()), "")):
+            elif doc := docs.get(run.table_of(result) or ""):
                 alerts[doc.fully_qualified_name].append(_alert(result, doc.scan.options))
     return dict(alerts)
 
