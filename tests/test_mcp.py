@@ -42,7 +42,7 @@ def ask(out, tool, **arguments):
 def test_a_client_uses_every_tool_over_stdio_with_the_lake_gone(lake, out):
     write_lake(lake)
     lakelore.generate(lake, out)
-    write(lake / "gold/sales", {"revenue": [3.5], "channel": ["web"]}, schema_mode="merge")
+    write(lake / "gold/sales", {"revenue": [3.5], "branch": ["web"]}, schema_mode="merge")
     lakelore.generate(lake, out)
     shutil.rmtree(lake)
 

@@ -1,7 +1,6 @@
 """`lakelore search`, and the search of an open catalog."""
 
 import json
-import shutil
 
 import pytest
 from hypothesis import given, settings
@@ -11,17 +10,12 @@ import lakelore
 
 from support.lakes import write
 from support.output import run
-from support.queries import QUERIES, SETTINGS, WITHHELD, write_lake
+from support.queries import QUERIES, WITHHELD, write_catalog
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("search")
-    write_lake(folder / "lake")
-    (folder / "lakelore.yaml").write_text(SETTINGS)
-    lakelore.generate(folder / "lake", folder / "out", config=folder / "lakelore.yaml")
-    shutil.rmtree(folder / "lake")
-    return folder / "out"
+    return write_catalog(tmp_path_factory.mktemp("search"))
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +41,20 @@ def test_a_withheld_value_is_not_found(opened, value):
 
 def test_a_match_gives_a_value_s_exact_spelling(opened):
     assert opened.search("hold").matches[0].values == ("On hold",)
+
+
+def test_a_match_gives_the_label_that_was_found(opened):
+    assert opened.search("fulfilment").matches[0].labels == ("owner: fulfilment",)
+    assert "tag: certified" in str(opened.search("certified"))
+
+
+def test_a_table_that_failed_gives_the_cause(opened):
+    assert "could not be read" in str(opened.search("returns"))
+
+
+def test_a_description_is_searched_as_it_is_shown(opened):
+    assert opened.search("ledger").matches[0].description.startswith("Net of refunds, as the ledger has it")
+    assert opened.search("handbook").matches == []
 
 
 def test_a_table_s_name_does_not_find_each_of_its_columns(opened):

@@ -1,6 +1,10 @@
 """A small lake, and what every search of its catalog must find first."""
 
-from support.lakes import write
+import shutil
+
+import lakelore
+
+from support.lakes import data_files, write
 
 SETTINGS = """
 glossary:
@@ -11,7 +15,8 @@ tables:
   bronze.orders: {deprecated: Use silver.orders.}
   gold.sales:
     columns:
-      revenue: {description: Net of refunds}
+      revenue: {description: "Net of **refunds**, as [the ledger](https://example.com/handbook) has it"}
+      channel: {owner: marketing, tags: [campaigns], description: 販売経路の種類。Paid through WePay.}
 """
 
 # Each query, with the table and the column that come first.
@@ -41,6 +46,21 @@ QUERIES = {
     "checkout": ("silver.orders", None),
     "fulfilment": ("silver.orders", None),
     "certified": ("silver.orders", None),
+    "owner: marketing": ("gold.sales", "channel"),
+    "campaigns": ("gold.sales", "channel"),
+    "paypal": ("gold.sales", "channel"),
+    "PayPal": ("gold.sales", "channel"),
+    "WePay": ("gold.sales", "channel"),
+    "経路": ("gold.sales", "channel"),
+    "ordres": ("silver.orders", None),
+    "contries": ("silver.customers", "country"),
+    "cust": ("silver.customers", None),
+    "silver.cust": ("silver.customers", None),
+    "Gro\u0308ße": ("silver.order_lines", "Größe"),
+    "ποσοτητα": ("silver.order_lines", "Ποσότητα"),
+    "artikel nummer": ("silver.order_lines", "artikelnummer"),
+    "courier.vehicle": ("bronze.orders", "payload.courier.vehicle"),
+    "returns": ("bronze.returns", None),
 }
 WITHHELD = ("ada7@example.com", "mislaid")
 
@@ -62,6 +82,16 @@ def write_lake(lake):
     lines = {"order_id": orders["order_id"] * 2, "line": [1] * 300 + [2] * 300}
     write(
         lake / "silver/order_lines",
-        lines | dict.fromkeys(("unitPrice", "Größe", "artikelnummer", "注文数量"), [0.5] * 600),
+        lines | dict.fromkeys(("unitPrice", "Größe", "artikelnummer", "注文数量", "Ποσότητα"), [0.5] * 600),
     )
-    write(lake / "gold/sales", {"revenue": [1.5, 2.5]})
+    write(lake / "gold/sales", {"revenue": [1.5, 2.5] * 30, "channel": ["PayPal", "till"] * 30})
+
+
+def write_catalog(folder):
+    """Returns the catalog of the lake and of a table that cannot be read. The lake is gone by then."""
+    write_lake(folder / "lake")
+    data_files(write(folder / "lake/bronze/returns", {"n": [1]}))[0].unlink()
+    (folder / "lakelore.yaml").write_text(SETTINGS)
+    lakelore.generate(folder / "lake", folder / "out", config=folder / "lakelore.yaml")
+    shutil.rmtree(folder / "lake")
+    return folder / "out"

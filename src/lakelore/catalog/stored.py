@@ -81,13 +81,12 @@ class _Contents:
 
     @lazy
     def index(self) -> "SearchIndex":
-        from lakelore.search.entries import catalog_entries
+        from lakelore.search.entries import catalog_entries, synonyms_of
         from lakelore.search.index import SearchIndex
 
-        _, docs = self.files.read_whole()
+        catalog, docs = self.files.read_whole()
         glossary = self.annotations.glossary if self.annotations else ()
-        synonyms = [(term.name, *term.synonyms) for term in glossary]
-        return SearchIndex(catalog_entries(docs.values(), glossary, self.lineage), synonyms)
+        return SearchIndex(catalog_entries(catalog, docs, glossary, self.lineage), synonyms_of(glossary))
 
     @lazy
     def joins(self) -> JoinGraph | None:

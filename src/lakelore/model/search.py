@@ -17,6 +17,10 @@ class Match(Record, frozen=True):
     values: tuple[str, ...] = ()
     """Those of the column's shown values that match."""
     deprecated: bool = False
+    labels: tuple[str, ...] = ()
+    """Those of its owner, tags and glossary terms that match, such as "owner: finance"."""
+    error: str | None = None
+    """For a table, why the last run could not read it."""
 
 
 class Matches(Record, frozen=True):

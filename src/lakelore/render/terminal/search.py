@@ -22,8 +22,10 @@ def _note(match: Match) -> str:
     values = ", ".join(repr(shortened(value, 60)) for value in match.values)
     parts = (
         "deprecated" if match.deprecated else "",
+        match.error and f"could not be read: {match.error}",
         shortened(match.type or "", 40),
         values and f"has {values}",
+        *match.labels,
         " ".join((match.description or "").split()),
     )
     return shortened("; ".join(filter(None, parts)), _LONGEST_NOTE)

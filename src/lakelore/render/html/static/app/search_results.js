@@ -1,0 +1,76 @@
+// Draws a match, and says why it matched.
+const VALUES_SHOWN = 3;
+const [EXCERPT_LEAD, EXCERPT_LENGTH] = [30, 200];
+
+// Returns the text in pieces, with a `mark` around each word that matched.
+function marked({ numbers }, text, terms) {
+  const pieces = text.split(/([\p{L}\p{N}\p{M}]+)/u).flatMap((piece) => piece.split(CAMEL_HUMP));
+  const words = pieces.map((piece) => searchWords(piece).join(""));
+  const hits = words.map((word) => terms.find(({ inWords }) => inWords[numbers.get(word)]));
+  const plain = words.join("");
+  const spelled = terms.filter((term) => !hits.includes(term) && plain.includes(porter2.stem(term.word)));
+  return pieces.flatMap((piece, at) => {
+    const [word, hit] = [words[at], hits[at]];
+    if (!hit) return word && spelled.some((term) => term.word.includes(word)) ? make("mark", {}, piece) : piece;
+    const start = word.length === piece.length && hit.inWords[numbers.get(word)] < STEM ? word.indexOf(hit.word) : -1;
+    if (start < 0) return make("mark", {}, piece);
+    const end = start + hit.word.length;
+    return [piece.slice(0, start), make("mark", {}, piece.slice(start, end)), piece.slice(end)];
+  });
+}
+
+// Starts a long text shortly before its first match.
+function excerpt(index, text, terms) {
+  const lower = text.toLowerCase();
+  const first = Math.min(...terms.map(({ word }) => lower.indexOf(porter2.stem(word).replace(/i$/, ""))).filter((at) => at >= 0));
+  const start = first > 2 * EXCERPT_LEAD && first < Infinity ? Math.max(text.lastIndexOf(" ", first - EXCERPT_LEAD) + 1, first - 2 * EXCERPT_LEAD) : 0;
+  const end = start + EXCERPT_LENGTH;
+  return [start && "…", ...marked(index, text.slice(start, end), terms), end < text.length && "…"];
+}
+
+// Returns the reasons that the name and the description do not show, each as a list of pieces.
+function reasonsFor(index, { entry, terms, reason }, corrections) {
+  const { entries, lists, texts } = index;
+  const levelOf = (text) => Math.max(...terms.map(({ inTexts }) => inTexts[text]));
+  const matching = (list, least) => lists[list].filter((text) => levelOf(text) >= least).sort((a, b) => levelOf(b) - levelOf(a));
+  const values = matching(entries.values[entry], INSIDE).slice(0, VALUES_SHOWN);
+  return [
+    ...values.map((text) => ["value: ", ...excerpt(index, texts[text], terms)]),
+    ...matching(entries.labels[entry], START).map((text) => marked(index, texts[text], terms)),
+    ...(reason ? [[reason]] : []),
+    ...corrections.map(([wrong, right]) => [`${right}, for “${wrong}”`]),
+  ];
+}
+
+function resultOption(index, match, position, corrections) {
+  const [{ entries, texts, places }, { entry, terms }] = [index, match];
+  const [kind, placeName, page, anchor] = places[entries.place[entry]];
+  const isColumn = entries.isColumn[entry] === 1;
+  const [name, description] = [isColumn ? texts[entries.name[entry]] : placeName, texts[entries.description[entry]]];
+  const fragment = isColumn ? `column-${quoted(name)}` : anchor;
+  const reasons = reasonsFor(index, match, corrections).map((pieces) => make("span", {}, ...pieces));
+  const title = make(
+    "span",
+    {},
+    make("b", {}, ...marked(index, name, terms)),
+    isColumn && " ",
+    isColumn && make("i", {}, "in ", ...marked(index, placeName, terms)),
+    anchor && make("em.badge", {}, kind === "term" ? "glossary" : kind),
+    entries.isDeprecated[entry] && make("em.badge.warn", {}, "deprecated"),
+    !anchor && markBadge(page),
+  );
+  return make(
+    `a.${isColumn ? "column" : kind}`,
+    { href: pageUrl(page) + (fragment && `#${fragment}`), id: `result-${position}`, role: "option", tabindex: -1 },
+    title,
+    reasons.length && make("small.why", {}, ...reasons),
+    description && make("small", {}, ...excerpt(index, description, terms)),
+  );
+}
+
+function resultStatus({ total, matches, corrections, hasEveryWord }) {
+  if (!total) return "Nothing matches.";
+  const amount = total > matches.length ? `The best ${matches.length} of ${total.toLocaleString("en")}` : counted(total, "result");
+  const instead = corrections.length ? ` for ${corrections.map(([, right]) => right).join(", ")}` : "";
+  return hasEveryWord ? amount + instead : `Nothing has every word. ${amount} with some of them`;
+}
