@@ -69,7 +69,7 @@ def test_what_moved_and_where(corrected):
         "order_id=11  amount: 4.0 → 400.0",
         "sum +891; mean 4.5 → 450",
         "day=2027-01-02",
-        "Not read: 1 shared file",
+        "Both versions share 1 file with 10 rows",
     ):
         assert text in str(result)
     assert "<td" in result._repr_html_()
@@ -122,17 +122,29 @@ def test_a_key_that_is_repeated_from_a_shared_file(corrected):
     write(corrected, orders([3], 3))
     quick, whole = (lakelore.diff(f"{corrected}@2", corrected, key="order_id", read_all=each) for each in (False, True))
     assert counts(quick) == counts(whole) == (1, 0, 0, 20)
-    assert (quick.new.repeated_keys, whole.new.repeated_keys) == (0, 1)
-    assert "Repeated keys: 1 of the new table's rows have" in str(whole)
+    assert (quick.new.repeated_keys, whole.new.repeated_keys) == (None, 1)
+    assert "Repeated keys: 1 extra row in the new table" in str(whole)
 
 
-def test_a_key_found_in_one_partition_does_not_pair_rows_of_another(lake):
+@pytest.mark.parametrize("partition", ["day", None])
+def test_a_key_found_in_one_day_does_not_pair_rows_of_another(lake, partition):
     for day in (1, 2):
-        write(lake / "stock", orders(range(10), day), partition_by="day")
+        write(lake / "stock", orders(range(10), day), partition_by=partition)
     write(lake / "stock", orders(range(10), 3))
     DeltaTable(lake / "stock").delete("day = '2027-01-01'")
     result = lakelore.diff(f"{lake / 'stock'}@1", lake / "stock")
     assert (result.key, counts(result)) == (["order_id", "day"], (10, 10, 0, 10))
+
+
+def test_a_column_that_changes_in_a_whole_file_does_not_join_the_key(lake):
+    for day in (1, 2):
+        write(lake / "stock", orders(range(10), day, state=["open"] * 10))
+    DeltaTable(lake / "stock").update({"state": "'closed'"}, predicate="day = '2027-01-02'")
+    assert counts(lakelore.diff(f"{lake / 'stock'}@1", lake / "stock")) == (0, 0, 10, 10)
+
+
+def entries(*maps):
+    return pa.array(maps, pa.map_(pa.float64(), pa.float64()))
 
 
 def test_the_key_is_given_else_declared_else_found(lake, tmp_path, monkeypatch):
@@ -197,6 +209,9 @@ def test_schema_changes():
         (0.5, [2**60, 5], [2**60 + 1, 5], 1),
         ("1%", [100, 100, 0], [101.0, 102.0, 1e-9], 2),
         ({"*": 5, "v": 0}, [1], [2], 1),
+        (0.1, [[1.0, 2.0], [1.0], [None], None, [], [3.0]], [[1.05, 2.0], [1.0, 1.0], [0.0], [], [], [3.2]], 4),
+        (0.1, [{"x": [1.0], "s": "a"}] * 3, [{"X": [1.05], "s": "a", "n": None}, {"X": [1.0], "s": "b"}, None], 2),
+        (0.1, entries([(1, 1), (2, 2)], [(1, 1)]), entries([(2, 2.05), (1, 1)], [(1.05, 1)]), 1),
     ],
 )
 def test_tolerance(tolerance, old, new, changed):

@@ -153,6 +153,28 @@ def test_rows_that_are_loaded_again_with_new_ids_are_repeats_even_after_a_compac
     assert "60 of the 360 new rows repeat another row of the table" in told()[0]
 
 
+@pytest.mark.parametrize(
+    ("values", "is_compacted", "with_new"), [(10**9, True, True), (900, True, False), (900, False, True)]
+)
+def test_an_old_delivery_that_is_sent_again_is_found_without_a_key_or_a_date(
+    lake, told, monkeypatch, values, is_compacted, with_new
+):
+    def delivery(number):
+        a, b = np.random.default_rng(number).integers(0, values, (2, 300 + number))
+        a[1], b[2] = a[0], b[0]
+        write(lake / "t", {"amount": a / 100, "weight": b / 10})
+
+    monkeypatch.setattr("lakelore.monitoring.loads.repeats._OLD_VALUES", 1)
+    for number in range(12):
+        delivery(number)
+        if is_compacted and number == 4:
+            DeltaTable(lake / "t").optimize.compact()
+    told()
+    for number in (12, 0) if with_new else (0,):
+        delivery(number)
+    assert "300 of the 300 new rows repeat another row of the table" in told()[0]
+
+
 def test_a_delete_and_a_restatement_name_their_partitions(table, out, told):
     told()
     DeltaTable(table).delete("day = '2025-03-05'")

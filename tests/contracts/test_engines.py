@@ -179,6 +179,21 @@ def test_since_reads_no_older_file_for_rules_on_values(contract, shop, lake, rea
     assert reads == [(600, "amount")]
 
 
+@pytest.mark.parametrize(
+    ("query", "value"),
+    [
+        ("SELECT count(*) FROM {object} WHERE boss NOT IN (SELECT t.id FROM t)", 1),
+        ("SELECT count(*) FROM t a LEFT JOIN t b ON a.boss = b.id WHERE b.id IS NULL", 1),
+        ("SELECT (SELECT count(*) FROM t) + (SELECT count(*) FROM t)", 4),
+        ("SELECT count(*) FROM range(9) r JOIN t ON t.id = r.range", 2),
+    ],
+)
+def test_a_query_looks_added_rows_up_among_all_rows(contract, lake, query, value):
+    write(lake / "t", {"id": [1, 2], "boss": [1, 8]})
+    write(lake / "t", {"id": [3, 4], "boss": [1, 9]})
+    assert results(contract(table(quality=[sql(query)])), lake / "t", since=0)["q"].value == value
+
+
 def test_added_rows_find_older_parents(contract, lake):
     write(lake / "t", {"id": [1, 2], "boss": [1, 8]})
     write(lake / "t", {"id": [3, 4], "boss": [1, 9]})

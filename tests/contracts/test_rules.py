@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support.contracts import column, examples, outcomes, results, table, write_contract
+from support.contracts import column, examples, outcomes, results, sql, table, write_contract
 from support.lakes import write
 
 NAN = math.nan
@@ -147,6 +147,29 @@ def test_the_types_of_a_csv_file_are_also_text(contract, lake):
     (lake / "t.csv").write_text("zip,n\n12345,x\n")
     path = contract(table(column("zip", logicalType="string"), column("n", logicalType="integer")))
     assert outcomes(path, lake / "t.csv") == {"t.zip.type": ("passed", None), "t.n.type": ("failed", None)}
+
+
+def test_a_string_in_a_text_file_is_tested_as_it_is_written(contract, lake):
+    (lake / "t/part=1").mkdir(parents=True)
+    (lake / "t/part=1/a.csv").write_text("code,day,flag,n\n1.10,31/01/2027,TRUE,1\n1.1,28/02/2027,FALSE,2\n,,,\n")
+    (lake / "t/part=1/b.csv").write_text("code,n\n7.50,3\n,4\n")
+    rules = table(
+        column("code", logicalType="string", unique=True, required=True, logicalTypeOptions={"minLength": 4}),
+        column("day", physicalType="varchar(10)", logicalTypeOptions={"pattern": r"^\d\d/\d\d/\d{4}$"}),
+        column("flag", logicalType="string", enum=["TRUE", "FALSE"]),
+        quality=[sql("SELECT sum(n + part) FROM t WHERE code LIKE '%0' OR flag = 'x'", mustBe=6)],
+    )
+    found = outcomes(contract(rules), lake / "t")
+    assert {id: value for id, (status, value) in found.items() if status != "passed"} == {
+        "t.code.required": 1,
+        "t.code.minLength": 1,
+    }
+
+
+def test_the_format_date_takes_only_days_of_the_calendar(contract):
+    days = ["2024-02-29", "2000-02-29", "2027-12-31", "2027-02-29", "1900-02-29", "2027-04-31"]
+    path = contract(table(column("v", logicalTypeOptions={"format": "date"})))
+    assert [outcomes(path, pa.table({"v": each}))["t.v.format"][1] for each in (days[:3], days[3:])] == [0, 3]
 
 
 def test_version_3_0(contract):

@@ -8,15 +8,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lakelore.engines.hash_join.keys import Mask
-from lakelore.engines.row_digests import has_nulls, validity, value_digests
+from lakelore.engines.hash_join.keys import Mask, Positions
+from lakelore.engines.row_digests import folded_names, has_nulls, validity, value_digests
 from lakelore.errors import InputError
 from lakelore.sources.layouts import decoded
+from lakelore.sources.nesting import child_fields
 from lakelore.stats.arrays import to_arrow, to_numpy
+from lakelore.stats.values import is_numeric
 
 # In binary, 1.01 - 1.00 is a little more than 0.01.
 _SLACK = 1 + 1e-9
 _EXACT_DIGITS = 75
+_LISTS = (pa.ListArray, pa.LargeListArray)
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,37 @@ class Tolerance:
         return f"{self.amount * 100:g}%" if self.is_relative else f"{self.amount:g}"
 
     def covers(self, old: pa.Array, new: pa.Array) -> Mask:
+        """Marks the cells that are not null, and differ only in numbers that are near enough."""
+        old, new = decoded(old), decoded(new)
+        if is_numeric(old.type) and is_numeric(new.type):
+            return self._covers_numbers(old, new)
+        if isinstance(old, pa.StructArray) and isinstance(new, pa.StructArray):
+            return self._covers_fields(old, new) & validity(old) & validity(new)
+        if isinstance(old, _LISTS) and isinstance(new, _LISTS):
+            return self._covers_items(old, new)
+        return np.zeros(len(old), np.bool_)
+
+    def _covers_fields(self, old: pa.StructArray, new: pa.StructArray) -> Mask:
+        before, after = (dict(zip(folded_names(side.type.names), side.flatten(), strict=True)) for side in (old, new))
+        everywhere, absent, differs = np.ones(len(old), np.bool_), pa.nulls(len(old)), np.zeros(len(old), np.bool_)
+        for name in before | after:
+            differs |= differing(before.get(name, absent), after.get(name, absent), everywhere, self)
+        return ~differs
+
+    def _covers_items(self, old: pa.Array, new: pa.Array) -> Mask:
+        sizes, new_sizes = (np.diff(to_numpy(side.offsets)) for side in (old, new))
+        covered = (sizes == new_sizes) & validity(old) & validity(new)
+        rows = covered.nonzero()[0]
+        owners = np.repeat(rows, sizes[rows])
+        before, after = (_items(side.take(to_arrow(rows)), owners) for side in (old, new))
+        differs = np.zeros(len(owners), np.bool_)
+        if isinstance(old, pa.MapArray) and isinstance(new, pa.MapArray):
+            differs = differing(before.field(0), after.field(0), ~differs)
+            before, after = before.field(1), after.field(1)
+        covered[owners[differs | differing(before, after, ~differs, self)]] = False
+        return np.asarray(covered)
+
+    def _covers_numbers(self, old: pa.Array, new: pa.Array) -> Mask:
         before, after = (to_numpy(side.cast(pa.float64(), safe=False)) for side in (old, new))
         exact = _exact_type(old.type, new.type)
         with np.errstate(all="ignore"):
@@ -46,6 +80,18 @@ class Tolerance:
                 distance = np.abs(before - after)
             limit = self.amount * _SLACK * (np.maximum(np.abs(before), np.abs(after)) if self.is_relative else 1)
             return np.asarray((distance <= limit) & np.isfinite(distance) & validity(old) & validity(new))
+
+
+def has_numbers(kind: pa.DataType) -> bool:
+    return is_numeric(kind) or any(has_numbers(field.type) for field in child_fields(kind))
+
+
+def _items(lists: pa.Array, owners: Positions) -> pa.Array:
+    """A map's entries are put in one order, since their own does not count."""
+    if not isinstance(lists, pa.MapArray):
+        return lists.flatten()
+    entries = lists.view(pa.list_(lists.type.field(0))).flatten()
+    return entries.take(to_arrow(np.lexsort((value_digests(entries.field(0))[0], owners))))
 
 
 def differing(old: pa.Array, new: pa.Array, among: Mask, tolerance: Tolerance | None = None) -> Mask:

@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from itertools import islice
 
 from msgspec.structs import replace
 
 from lakelore.comparison.schemas import ColumnChoice
 from lakelore.comparison.sides import Compared, Opened
 from lakelore.engines.engine import Engine
+from lakelore.engines.row_digests import value_digests
 from lakelore.errors import InputError
-from lakelore.facts.layout import partition_of
 from lakelore.model.documents import ScanOptions
 from lakelore.sources.selections import of_files
 
 _HEAD_ROWS = 1 << 15
+_TRIES = 3
 
 
 def declared_key(sides: Sequence[Opened], choice: ColumnChoice, usable: Sequence[str]) -> list[str] | None:
@@ -32,14 +34,33 @@ def declared_key(sides: Sequence[Opened], choice: ColumnChoice, usable: Sequence
 
 def found_key(sides: Sequence[Compared], usable: Sequence[str], engine: Engine) -> list[str]:
     """Returns the key that `relations` would find in the rows that are read of the old table, or else of the new."""
-    key = next(filter(None, (_key_of(side, usable, engine) for side in sides)), [])
-    old, new = ({partition_of(file) for file in each.side.files or ()} for each in sides)
-    is_partial = any(len(each.side.files or ()) < len(each.side.table.read_snapshot().files) for each in sides)
-    if key and is_partial and old and new and old.isdisjoint(new):
-        # What is unique within one day's partition may come again in every other.
-        partitions = sides[1].side.table.read_snapshot().partition_columns
-        key += [name for name in partitions if name in usable and name not in key]
-    return key
+    for side, other in (sides, sides[::-1]):
+        if key := _key_of(side, usable, engine):
+            return _completed(key, side, other, usable, engine) if side.shared and other.head is not None else key
+    return []
+
+
+def _completed(key: list[str], side: Compared, other: Compared, usable: Sequence[str], engine: Engine) -> list[str]:
+    """What is unique within one day's files may come again on every other day, and would pair rows of two days.
+
+    The sign of that is a column with one value in the rows that are read, and another on the other side. Only then are
+    the shared files asked whether the key needs that column.
+    """
+    from lakelore.relations.profiled_table import kind_of
+    from lakelore.relations.uniqueness import read_violations
+
+    def is_unique(names: Sequence[str]) -> bool:
+        return not read_violations(side.side.table, [side.side.columns[name] for name in names], engine)[0]
+
+    parts = {name: side.first_values(name) for name in usable if name not in key and kind_of(side.columns[name])}
+    ours = {name: value_digests(values) for name, values in parts.items() if not values.null_count}
+    constant = {name: each[:, :1] for name, each in ours.items() if (each == each[:, :1]).all()}
+    moved = [name for name, value in constant.items() if (value_digests(other.first_values(name)) != value).any()]
+    settled = [*key, *(name for name in constant if name not in moved)]
+    if not moved or is_unique(settled):
+        return key
+    enough = (name for name in moved[:_TRIES] if len(moved) > 1 and is_unique([*settled, name]))
+    return [*key, *(list(islice(enough, 1)) or moved)]
 
 
 def _key_of(compared: Compared, usable: Sequence[str], engine: Engine) -> list[str]:

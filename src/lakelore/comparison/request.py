@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lakelore.comparison.cells import Tolerance
+from lakelore.comparison.cells import Tolerance, has_numbers
 from lakelore.comparison.schemas import ColumnChoice
 from lakelore.errors import InputError
-from lakelore.stats.values import is_numeric
 
 EVERY_COLUMN = "*"
 
@@ -39,11 +38,11 @@ class Request:
         return left_out
 
     def tolerances_of(self, choice: ColumnChoice, compared: Sequence[str], key: Sequence[str]) -> dict[str, Tolerance]:
-        numbers = {name for name in compared if all(is_numeric(field.type) for field in choice.pairs[name] if field)}
+        numbers = {name for name in compared if all(has_numbers(field.type) for field in choice.pairs[name] if field)}
         found: dict[str, Tolerance] = {}
         for pattern, tolerance in self.tolerances.items():
             names = (choice.matching([pattern]) & numbers).difference(key)
             if not names and pattern != EVERY_COLUMN:
-                raise InputError(f"A tolerance is for compared numbers outside the key, and {pattern} names none.")
+                raise InputError(f"A tolerance is for columns of numbers outside the key, and {pattern} names none.")
             found |= dict.fromkeys(names, tolerance)
         return {name: found[name] for name in compared if name in found and found[name].amount}

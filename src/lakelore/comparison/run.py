@@ -122,7 +122,8 @@ def _described(compared: Compared, shared_rows: int, repeated_keys: int, null_ke
     if version is None and table.commit_count:
         version = next((commit.version for commit in table.read_history(1)), None)
     rows = sum(compared.side.sizes) + shared_rows
-    return ComparedTable(str(compared.opened.name), table.uri, table.format, version, rows, repeated_keys, null_keys)
+    faults = (None if shared_rows and not found else found for found in (repeated_keys, null_keys))
+    return ComparedTable(str(compared.opened.name), table.uri, table.format, version, rows, *faults)
 
 
 def _notes(old: Opened, new: Opened, tolerances: Mapping[str, Tolerance], key: Key) -> list[str]:

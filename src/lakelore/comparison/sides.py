@@ -106,6 +106,9 @@ class Compared:
     def first_rows(self, count: int) -> Table:
         return FrameTable(pa.Table.from_batches([self.head[:count]]), self.opened.schema)  # type: ignore[index]
 
+    def first_values(self, name: str) -> pa.Array:
+        return self.head[self.side.columns[name]]  # type: ignore[index]
+
     def width_of(self, name: str) -> int:
         """Returns roughly the bytes of a value."""
         if self.head is None or name not in self.side.columns:

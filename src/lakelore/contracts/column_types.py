@@ -3,6 +3,7 @@
 import re
 from typing import Literal
 
+from lakelore.contracts.document import Member
 from lakelore.contracts.rule import HasType
 from lakelore.model.schema import Column
 
@@ -46,11 +47,23 @@ _PHYSICAL = {
 _KINDS = {name: kind for kind, names in _PHYSICAL.items() for name in names.split()}
 
 
+def is_declared_text(member: Member) -> bool:
+    """A text file's column may be declared a `date` that is stored as `text`. It is then tested as a date."""
+    return (member.logical_type or _physical_type(member)[1]) == "string"
+
+
+def _physical_type(member: Member) -> tuple[str, str | None]:
+    """Returns it in lower case, and its kind if that is known."""
+    physical = (member.physical_type or "").strip().lower()
+    return physical, "array" if physical.endswith("]") and "[]" in physical else _KINDS.get(
+        re.split(r"\W", physical)[0]
+    )
+
+
 def fit_of(declared: HasType, column: Column, table_format: str) -> Fit:
     """A physical type is held only to its kind, since each database has its own widths. A decimal's digits count."""
     logical: str | None = declared.member.logical_type
-    physical = (declared.member.physical_type or "").strip().lower()
-    kind = "array" if physical.endswith("]") and "[]" in physical else _KINDS.get(re.split(r"\W", physical)[0])
+    physical, kind = _physical_type(declared.member)
     if kind == "json" and logical in ("object", "array"):
         logical = None
     if logical == "date" and declared.dates_have_times and column.data_type in _TIMES:

@@ -15,7 +15,7 @@ from lakelore.contracts.subject import Subject
 from lakelore.errors import InputError, LakeloreError
 from lakelore.model.schema import Column, column_paths
 from lakelore.render.wording.figures import exact, shortened
-from lakelore.rules.queries import Query, read_query
+from lakelore.rules.queries import ALL_ROWS, Query, read_query
 from lakelore.rules.sandbox import ValuesError, run_query
 from lakelore.rules.thresholds import Measured
 
@@ -35,9 +35,10 @@ def query_figure(check: Sql, rule: Rule, contract: Contract, subject: Subject, c
     objects = {name.lower(): each for each in [*contract.document.schema, rule.table] for name in each.names}
     dialect = context.dialect_of(contract)
     sql = _filled_in(check.query, rule, subject, dialect)
-    query = read_query(sql, dialect, {name: _column_names(contract, each, context) for name, each in objects.items()})
-    subjects = {name: context.subject_of(contract, objects[name]) for name in query.columns}
-    tables = {name: each.rows if each is subject else each.table for name, each in subjects.items()}
+    columns = {name: _column_names(contract, each, context) for name, each in objects.items()}
+    query = read_query(sql, dialect, columns, [name.lower() for name in rule.table.names if subject.added])
+    subjects = {name: context.subject_of(contract, objects[name.removesuffix(ALL_ROWS)]) for name in query.columns}
+    tables = {name: each.rows if each is subject and name in objects else each.table for name, each in subjects.items()}
     read = [(each, [each.find((c,))[0] for c in query.columns[name]]) for name, each in subjects.items()]
     try:
         value = run_query(query, tables, context.budget, subject.options.timezone)

@@ -6,7 +6,9 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from lakelore.contracts.document import ITEMS, KEYS, VALUES, label
+from lakelore.contracts.column_types import is_declared_text
+from lakelore.contracts.document import ITEMS, KEYS, VALUES, SchemaObject, label
+from lakelore.contracts.written_text import with_written_text
 from lakelore.engines.engine import Engine
 from lakelore.errors import InputError, LakeloreError
 from lakelore.facts.profiling import measure_table
@@ -36,7 +38,12 @@ class Subject:
 
     def __post_init__(self) -> None:
         self.profiles: dict[FieldPath, ColumnProfile] = {}
+        self._strings: set[str] = set()
         self._error: LakeloreError | None = None
+
+    def expect(self, described: SchemaObject) -> None:
+        """Call it for each object that describes the table, before any rule is prepared."""
+        self._strings |= {each.column.strip().lower() for each in described.properties if is_declared_text(each)}
 
     @property
     def rows(self) -> Table:
@@ -50,6 +57,8 @@ class Subject:
         try:
             with Gate(self.options.values).errors():
                 self.engine.prepare(self.table)
+                if (table := with_written_text(self.table, self._strings)) is not self.table:
+                    self.table, self.profiles = table, {}
                 return columns_of(self.table.read_snapshot())
         except LakeloreError as error:
             self._error = error

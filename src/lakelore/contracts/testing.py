@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from lakelore.contracts import column_checks, key_checks
 from lakelore.contracts.document import SchemaObject
-from lakelore.contracts.loading import Contract
+from lakelore.contracts.loading import Contract, objects_needed
 from lakelore.contracts.readings import Context, Figure, Reading, Verdict
 from lakelore.contracts.results import result_of, status_of
 from lakelore.contracts.rule import Age, Duplicates, HasType, Metric, NotTested, Option, Present, Reference, Rule, Sql
@@ -49,6 +49,9 @@ class ContractTester:
 
     def results(self) -> list[list[RuleResult]]:
         """Returns each contract's results, in the order of its rules. They have passed the gate."""
+        for contract, table in objects_needed(self._contracts):
+            with suppress(LakeloreError):  # Its rules report the cause.
+                self._context.subject_of(contract, table).expect(table)
         prepared = [[self._prepared(contract, rule) for rule in contract.rules] for contract in self._contracts]
         judged = [[judge() for judge in each] for each in prepared]
         # Only a broken rule needs examples. Those of a table share a second scan, of only their columns.

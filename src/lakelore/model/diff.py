@@ -16,10 +16,10 @@ class ComparedTable(Record, frozen=True):
     format: str
     version: int | None
     rows: int
-    repeated_keys: int
-    """Rows that repeat the key of an earlier one, among those that were read."""
-    null_keys: int
-    """Rows with a null in the key, among those that were read."""
+    repeated_keys: int | None
+    """Rows that repeat an earlier row's key. If files were not read, this is a lower bound, and None stands for 0."""
+    null_keys: int | None
+    """Rows with a null in the key, likewise."""
 
 
 class SchemaChange(Record, frozen=True):

@@ -1,6 +1,6 @@
 """Reads a SQL rule: checks that it is one query on the tables that it may see, and finds the columns that it needs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import sqlglot
@@ -11,6 +11,7 @@ from sqlglot.optimizer.scope import traverse_scope
 from lakelore.errors import InputError
 
 OWN_DIALECT = "duckdb"
+ALL_ROWS = " (all rows)"
 
 # These make rows of their arguments. Every other table function reads something, or changes it.
 _ROW_MAKERS = ("range", "generate_series", "unnest", "json_each", "json_tree", "explode")
@@ -30,8 +31,14 @@ class Query:
     is_ordered: bool = False
 
 
-def read_query(sql: str, dialect: str, tables: Mapping[str, Sequence[str] | None]) -> Query:
-    """`tables` has the columns of each table that it may see, by its name in lower case. Raises `InputError`."""
+def read_query(
+    sql: str, dialect: str, tables: Mapping[str, Sequence[str] | None], judged: Collection[str] = ()
+) -> Query:
+    """`tables` has the columns of each table that it may see, by its name in lower case. Raises `InputError`.
+
+    Of the table that is named in `judged`, only some rows are judged. Where the query looks those up in the same table,
+    it reads all rows, under the table's name followed by `ALL_ROWS`.
+    """
     tree = _parsed(sql, dialect)
     try:
         own = {
@@ -39,20 +46,27 @@ def read_query(sql: str, dialect: str, tables: Mapping[str, Sequence[str] | None
         }
     except SqlglotError as error:
         raise InputError(f"The query cannot be read: {error}") from None
-    read, is_changed = [], dialect != OWN_DIALECT
+    read: list[tuple[exp.Table, str]] = []
+    is_changed = dialect != OWN_DIALECT
     for table in tree.find_all(exp.Table, exp.Lateral):
         if isinstance(table.this, exp.Func):
             _check_function(table.this)
         elif isinstance(table, exp.Table) and id(table) not in own and not isinstance(table.this, exp.Table):
             name = _known_name(table, tables)
-            read.append(name)
+            read.append((table, name))
             if table.db:  # The schema or catalog that it has on its server.
                 table.set("db", None)
                 table.set("catalog", None)
                 table.set("this", exp.to_identifier(name, quoted=True))
                 is_changed = True
     needs_all, folded = _needs_every_column(tree), {node.name.lower() for node in tree.find_all(exp.Identifier)}
-    columns = {name: [each for each in tables[name] or () if needs_all or each.lower() in folded] for name in read}
+    columns = {name: [each for each in tables[name] or () if needs_all or each.lower() in folded] for _, name in read}
+    uses = [(table, name) for table, name in read if name in judged]
+    if len(lookups := [(table, name) for table, name in uses if table.find_ancestor(exp.Join, exp.Where)]) < len(uses):
+        for table, name in lookups:
+            table.set("alias", table.args.get("alias") or exp.TableAlias(this=table.this))
+            table.set("this", exp.to_identifier(name + ALL_ROWS, quoted=True))
+            columns[name + ALL_ROWS], is_changed = columns[name], True
     return Query(_generated(tree) if is_changed else sql, columns, _only_counts(tree), bool(tree.args.get("order")))
 
 

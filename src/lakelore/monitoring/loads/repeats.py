@@ -22,10 +22,16 @@ from lakelore.stats.value_counts import ValueCounts
 # A load is compared with the table's newest rows: this many values of them, or this many times its own rows.
 _OLD_VALUES = 4_000_000
 _OLD_LOADS = 3
+_COPIES = 30
 # The last file may be far larger, as after a compaction.
 _LARGEST_FILE_VALUES = 100_000_000
 # Columns in which more of a load's own rows are alike cannot tell its rows from old ones.
 _CHANCE_REPEATS = 0.05
+# A column with this share of different values gains one for nearly every new row.
+_NEARLY_UNIQUE = 0.9
+_NOTABLE_SHARE = 0.02
+_WHOLE_LOAD = 0.9
+_WHOLE_SEARCHES = 4
 
 
 class RepeatedRows(Measure[int]):
@@ -59,31 +65,51 @@ class RepeatFinder:
         self._unique = {each.name for each in profiles if each.distinct_count == doc.table_profile.row_count}
         earlier = stored.table_profile.column_profile if stored else ()
         self._highest = {each.name: each.max for each in earlier if each.max is not None and not each.coarsened}
+        self._gains = _Gains(stored, doc) if stored else None
+        self._whole_searches = _WHOLE_SEARCHES
         self._new: dict[tuple[int, int | None], tuple[Delivery, set[str]]] = {}
 
     def in_new_load(self, delivery: Delivery, columns: Mapping[str, Measured]) -> int:
         """Call it for the new loads in their order."""
-        beyond = set()
-        for name, (_, bounds) in columns.items():
+        beyond, is_latest = set(), False
+        for name, (figures, bounds) in columns.items():
             if bounds and name in self._highest:
                 with suppress(TypeError):  # The column may have had another type.
                     beyond |= {name} if bounds[0] > self._highest[name] else set()
+                    is_latest |= bool(figures.days) and bounds[0] == self._highest[name]
                     self._highest[name] = max(self._highest[name], bounds[1])
         self._new[delivery.written_millis, delivery.version] = delivery, beyond
         # A row with a greater day or id than the table had is not one of its rows.
-        return self.in_load(delivery, columns, against_table=not beyond - self._stamps(columns))
+        against_table = not beyond - self._stamps(columns)
+        repeats = self.in_load(delivery, columns, against_table)
+        return self._in_whole_table(delivery, columns, repeats) if against_table and not is_latest else repeats
+
+    def _in_whole_table(self, delivery: Delivery, columns: Mapping[str, Measured], repeats: int) -> int:
+        """Searches all files if the table has gained too few different values. `repeats` are those in the newest."""
+        compared, came = self._compared(columns), delivery.change.came
+        if not self._gains or not self._whole_searches or delivery.change.went or self._is_keyed(delivery, compared):
+            return repeats
+        rows, lacking = expected_rows_in(came), self._gains.lacking(compared)
+        if lacking is None:
+            # Rows of a few common values repeat by chance, so only a load that was sent again as a whole counts.
+            is_in_doubt, least = not repeats and self._gains.has_no_new_value(compared), _WHOLE_LOAD * rows
+        else:
+            is_in_doubt, least = lacking - repeats > _NOTABLE_SHARE * rows, repeats
+        if not is_in_doubt or len(old := _alike(delivery, compared)) == len(_likeliest(delivery, compared)):
+            return repeats
+        self._whole_searches -= 1
+        found = self._among(delivery.table, [*old, *came], compared) - self._among(delivery.table, old, compared)
+        return found if found >= least else repeats
 
     def in_load(self, delivery: Delivery, columns: Mapping[str, Measured], against_table: bool) -> int:
-        stamps = self._stamps(columns)
-        compared = [name for name in self._names if name in columns and name not in stamps]
-        # Where a column has no value twice, neither has the table a row twice.
-        if delivery.table.read_snapshot().files is self._files and not self._unique.isdisjoint(compared):
+        compared = self._compared(columns)
+        if self._is_keyed(delivery, compared):
             return 0
         came, went, earlier = delivery.change
         figures = (columns[name].figures for name in compared)
         if not against_table and not went and any(each.distinct == each.values + each.nulls for each in figures):
             return 0
-        old = _newest_alike(delivery, compared) if against_table else []
+        old = _likeliest(delivery, compared) if against_table else []
         if not (repeats := self._among(delivery.table, [*old, *came], compared)):
             return 0
         repeats -= self._among(delivery.table, old, compared)
@@ -99,10 +125,18 @@ class RepeatFinder:
         delivery, beyond = found
         made = beyond | self._unique | {name for name, each in load.columns.items() if each.distinct <= 1}
         compared = [name for name in self._names if name in dates or name not in made]
-        table, came, old = delivery.table, delivery.change.came, _newest_alike(delivery, compared)
+        table, came, old = delivery.table, delivery.change.came, _likeliest(delivery, compared)
         if not old or (own := self._among(table, came, compared)) > _CHANCE_REPEATS * load.added:
             return 0
         return self._among(table, [*old, *came], compared) - self._among(table, old, compared) - own
+
+    def _compared(self, columns: Mapping[str, Measured]) -> list[str]:
+        stamps = self._stamps(columns)
+        return [name for name in self._names if name in columns and name not in stamps]
+
+    def _is_keyed(self, delivery: Delivery, compared: Sequence[str]) -> bool:
+        """Where a column has no value twice, neither has the table a row twice."""
+        return delivery.table.read_snapshot().files is self._files and not self._unique.isdisjoint(compared)
 
     def _stamps(self, columns: Mapping[str, Measured]) -> set[str]:
         """Returns the columns that say when the load ran. A row that is loaded again differs in those."""
@@ -116,18 +150,50 @@ class RepeatFinder:
         return self._engine.count(table, [measure], files)[measure] if files and measure.columns else 0
 
 
-def _newest_alike(delivery: Delivery, columns: Sequence[str]) -> list[DataFile]:
+class _Gains:
+    """The different values that each column has gained since the last run. A repeated row brings none."""
+
+    def __init__(self, before: TableDoc, now: TableDoc) -> None:
+        self._rows = before.table_profile.row_count or 0
+        self._added = (now.table_profile.row_count or 0) - self._rows
+        self._before, after = (
+            {each.name: each.distinct_count for each in doc.table_profile.column_profile if each.distinct_count}
+            for doc in (before, now)
+        )
+        self._gains = {name: after[name] - self._before[name] for name in self._before.keys() & after.keys()}
+
+    def has_no_new_value(self, columns: Sequence[str]) -> bool:
+        return self._added > 0 and not any(self._gains.get(name) for name in columns)
+
+    def lacking(self, columns: Sequence[str]) -> float | None:
+        """Returns how many values too few the nearly unique columns have gained, or None if there is no such column."""
+        shares = {name: self._before[name] / self._rows for name in columns if name in self._gains}
+        # A column that is filling up gains new values more slowly than it has on average.
+        lacking = [(2 * s - 1) * self._added - self._gains[name] for name, s in shares.items() if s >= _NEARLY_UNIQUE]
+        return min(lacking, default=None)
+
+
+def _alike(delivery: Delivery, columns: Sequence[str]) -> list[DataFile]:
     """Equal rows lie in the same partition."""
 
     def partition(file: DataFile) -> str:
         return partition_key(replace(file, partition={k: v for k, v in file.partition.items() if k in columns}))
 
-    partitions, width = set(map(partition, delivery.change.came)), len(columns) or 1
+    partitions = set(map(partition, delivery.change.came))
+    return [file for file in delivery.stayed if partition(file) in partitions]
+
+
+def _likeliest(delivery: Delivery, columns: Sequence[str]) -> list[DataFile]:
+    """Returns the newest files, and those of exactly a new file's size, which it may be a copy of."""
+    sizes, width = {file.size for file in delivery.change.came}, len(columns) or 1
     wanted = max(_OLD_VALUES // width, _OLD_LOADS * expected_rows_in(delivery.change.came))
     chosen, rows = [], 0
-    for file in reversed(delivery.stayed):
+    copies: list[DataFile] = []
+    for file in reversed(_alike(delivery, columns)):
         size = expected_rows_in([file])
-        if rows < wanted and size <= max(wanted, _LARGEST_FILE_VALUES // width) and partition(file) in partitions:
+        if rows < wanted and size <= max(wanted, _LARGEST_FILE_VALUES // width):
             chosen.append(file)
             rows += size
-    return chosen
+        elif file.size in sizes and len(copies) < _COPIES * len(delivery.change.came):
+            copies.append(file)
+    return [*chosen, *copies]

@@ -17,9 +17,8 @@ _KEY_SOURCES = {"given": "", "declared": " (declared)", "found": " (found in the
 
 
 def diff_report(diff: Diff) -> TextReport:
-    key = ", ".join(diff.key) + _KEY_SOURCES[diff.key_source] if diff.key_source else "none: rows are compared whole"
     blocks = [
-        Block("", [("Old", _table(diff.old, diff.new)), ("New", _table(diff.new, diff.old)), ("Key", key)]),
+        Block("", [("Old", _table(diff.old, diff.new)), ("New", _table(diff.new, diff.old)), ("Key", _key(diff))]),
         Block("SCHEMA", [(change.kind, change.column, _types(change)) for change in diff.schema]),
         _rows(diff),
         _columns(diff),
@@ -28,6 +27,13 @@ def diff_report(diff: Diff) -> TextReport:
     ]
     title = "The tables differ." if diff.differs else "The tables are equal."
     return TextReport(title, [block for block in blocks if block.rows], list(_notes(diff)))
+
+
+def _key(diff: Diff) -> str:
+    if not diff.key_source:
+        return "none, so whole rows are compared"
+    is_partial = diff.key_source == "found" and diff.shared_files
+    return ", ".join(diff.key) + (" (found in the files that differ)" if is_partial else _KEY_SOURCES[diff.key_source])
 
 
 def _rows(diff: Diff) -> Block:
@@ -42,7 +48,7 @@ def _columns(diff: Diff) -> Block:
     ordered = sorted(diff.columns, key=lambda column: (-column.changed, -_shift(column)))
     moved = [(column, text) for column in ordered if (text := _movement(column)) or column.changed]
     shown = moved[: max(_MAX_LISTED, sum(bool(column.changed) for column in ordered))]
-    title, statistics = f"COLUMNS{_part(len(shown), len(moved))}", "Statistics of the values that went → came"
+    title, statistics = f"COLUMNS{_part(len(shown), len(moved))}", "Only the values that differ, old → new"
     if not diff.changed:
         return Block(title, [(column.name, text) for column, text in shown], ("Column", statistics))
     rows = [(column.name, count(column.changed), text) for column, text in shown]
@@ -88,7 +94,7 @@ def _movement(column: ColumnDiff) -> str:
     if old and new:
         parts += [f"{name} {old[name]} → {new[name]}" for name in new if old.get(name, new[name]) != new[name]]
     elif old or new:
-        parts.append(("came: " if new else "went: ") + ", ".join(map(" ".join, (old or new).items())))
+        parts.append(("added: " if new else "removed: ") + ", ".join(map(" ".join, (old or new).items())))
     return "; ".join(parts)
 
 
@@ -128,17 +134,18 @@ def _example(example: Example) -> list[str]:
 
 
 def _notes(diff: Diff) -> Iterator[str]:
-    among = " that were read" if diff.shared_files else ""
+    least = "at least " if diff.shared_files else ""
     for side, table in (("old", diff.old), ("new", diff.new)):
         if table.repeated_keys:
-            yield f"Repeated keys: {table.repeated_keys:,} of the {side} table's rows{among} have the key of another."
+            yield f"Repeated keys: {least}{counted(table.repeated_keys, 'extra row')} in the {side} table."
         if table.null_keys:
-            yield f"Null keys: {table.null_keys:,} of the {side} table's rows{among} have a null in the key."
+            yield f"Null keys: {least}{counted(table.null_keys, 'row')} in the {side} table."
     if diff.shared_files:
-        hint = " --read-all also counts repeated and null keys there." if diff.key else ""
-        yield f"Not read: {counted(diff.shared_files, 'shared file')}, with {counted(diff.shared_rows, 'row')}.{hint}"
+        yield f"Both versions share {counted(diff.shared_files, 'file')} with {counted(diff.shared_rows, 'row')}."
+        if diff.key:
+            yield "To look for repeated and null keys in the shared files too, add --read-all."
     if diff.ignored_columns:
-        yield f"Left out: {shortened(', '.join(diff.ignored_columns), _MAX_NAMES)}."
+        yield f"Not compared: {shortened(', '.join(diff.ignored_columns), _MAX_NAMES)}."
     if diff.withheld_columns:
         yield f"Values are not shown for: {shortened(', '.join(diff.withheld_columns), _MAX_NAMES)}."
     yield from diff.notes
