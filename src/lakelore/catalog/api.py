@@ -11,6 +11,7 @@ from lakelore.catalog.generation import Generation
 from lakelore.catalog.knowledge import TeamKnowledge
 from lakelore.catalog.progress import Progress
 from lakelore.catalog.roster import read_roster
+from lakelore.catalog.withdrawal import WithdrawingWriter
 from lakelore.catalog.writer import CatalogWriter
 from lakelore.config.settings import Settings
 from lakelore.config.settings_file import Config, load_settings
@@ -156,7 +157,7 @@ def generate_catalog(
 
         contracts = CatalogContracts(settings, locator, progress.warn)
     folder = OutputFolder(settings.output, locator)
-    writer = CatalogWriter(folder, reuses=not settings.full)
+    writer = WithdrawingWriter(folder, reuses=not settings.full)
     earlier = writer.read_earlier()
     with Gate(settings.values).errors():
         roster = read_roster(settings, locator, earlier)
@@ -173,6 +174,8 @@ def generate_catalog(
         chosen_session(*choice) if spark is None else nullcontext(spark) as session,
         Router(settings.threads, settings.memory, session, cache) as engine,
     ):
+        engine.check_ready()
+        writer.withdraw(earlier, roster, knowledge.options)
         catalog, outcomes = Generation(
             roster=roster,
             writer=writer,

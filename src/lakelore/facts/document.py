@@ -67,7 +67,9 @@ def held_to_policy(doc: TableDoc, options: ScanOptions) -> TableDoc:
     has_same_rules = (doc.scan.lakelore_version, stored.column_rules) == (__version__, options.column_rules)
     gate = Gate.of_table(options, doc.name, doc.columns)
     if has_same_rules and not gate.is_stricter_than(stored.values):
-        return doc if options.sample_data_count >= stored.sample_data_count else replace(doc, sample_data=None)
+        if options.sample_data_count >= stored.sample_data_count:
+            return doc
+        return replace(doc, sample_data=None, scan=replace(doc.scan, options=replace(stored, sample_data_count=0)))
     profiles = list(map(gate.counts_of, doc.table_profile.column_profile))
     # No run asks for these options, so the document is never taken for a current one.
     scan = replace(doc.scan, options=replace(stored, values="none", column_rules=(ColumnRule("*", values="none"),)))

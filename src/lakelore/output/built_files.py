@@ -21,6 +21,7 @@ class _Built(Record, frozen=True):
     lakelore_version: str
     files: dict[str, tuple[str, str]]
     """The digests of each file's inputs and of its contents."""
+    policy: str = ""
 
 
 def digest(*inputs: object) -> str:
@@ -35,10 +36,13 @@ class BuiltFiles:
         self._folder = folder
         self._files: dict[str, tuple[str, str]] = {}
         self._earlier: dict[str, tuple[str, str]] = {}
+        self.policy = ""
+        """A digest of what the last finished run of this version was allowed to show."""
         with suppress(ValueError):
             stored = from_json(folder.read(BUILT) or b"", _Built)
-            if reuses and stored.lakelore_version == __version__:
-                self._earlier = stored.files
+            if stored.lakelore_version == __version__:
+                self._earlier, self.policy = stored.files if reuses else {}, stored.policy
+        self._earlier_policy = self.policy
 
     def current(self, inputs: Mapping[str, str]) -> set[str]:
         """Returns the paths that need not be built, given the digest of each one's inputs."""
@@ -57,9 +61,9 @@ class BuiltFiles:
         self._files[path] = inputs, self._files[path][1]
 
     def save(self) -> None:
-        if self._files != self._earlier or not self._files:
+        if self._files != self._earlier or not self._files or self.policy != self._earlier_policy:
             files = dict(sorted(self._files.items()))
-            self._folder.write(BUILT, _ENCODER.encode(_Built(FORMAT_VERSION, __version__, files)))
+            self._folder.write(BUILT, _ENCODER.encode(_Built(FORMAT_VERSION, __version__, files, self.policy)))
 
 
 def _digest(data: bytes) -> str:
