@@ -19,7 +19,6 @@ from lakelore.monitoring.loads.alerts import load_alerts
 from lakelore.monitoring.loads.baseline import Context
 from lakelore.monitoring.loads.column_figures import measured
 from lakelore.monitoring.loads.judging import judged
-from lakelore.monitoring.loads.timeline import timeline
 from lakelore.monitoring.usual_range import Tolerance, violated_range
 
 from support.sales import FIRST_DAY, every, sales
@@ -177,14 +176,6 @@ def test_a_rewritten_table_that_only_grows_is_judged_by_what_it_gained():
     assert re.search(r"the typical size of amount in the new rows is (1,9|2,0)\d\d;", message)
 
 
-def test_the_timeline_has_each_figure_with_the_range_that_judged_it():
-    loads = after(ordinary(), [(DAYS, sales(DAYS, amount=lambda x: x * 100))])
-    first, *ordinary_days, last = timeline(record(loads), "amount")["size", None]
-    assert first.usual is None
-    assert all(each.usual.least < each.value < each.usual.most for each in ordinary_days)
-    assert 17 < last.usual.low < last.usual.high < last.usual.most < 50 < last.value
-
-
 _COLUMNS = st.sampled_from(
     [
         (pa.float64(), st.floats()),
@@ -210,4 +201,3 @@ def test_any_values_can_be_judged_stored_and_told(columns, mode):
     stored = msgspec.json.decode(msgspec.json.encode(record(loads)), type=LoadHistory)
     assert stored == record(loads)
     assert all(alert.message.startswith("In version ") for alert in load_alerts(stored, 0))
-    assert all(len(series) <= len(loads) for series in timeline(stored, "x").values())

@@ -48,7 +48,7 @@ class Baseline:
         loads = [*self.alike[-14:], self.load]
 
         def days_told(name: str) -> int:
-            days = [day for load in loads if (day := _day_in(load, name)) is not None]
+            days = [day for load in loads if (day := day_in(load, name)) is not None]
             falls = sum(later < day for day, later in pairwise(days))
             return len(set(days)) if len(days) > len(loads) / 2 and falls <= 1 + len(days) // 7 else 0
 
@@ -56,7 +56,7 @@ class Baseline:
         return max(told, key=told.__getitem__) if any(days > 1 for days in told.values()) else None
 
     def day_of(self, load: Load) -> int:
-        day = _day_in(load, self.clock) if self.clock else None
+        day = day_in(load, self.clock) if self.clock else None
         return self.day_written(load) if day is None else day
 
     def day_written(self, load: Load) -> int:
@@ -155,7 +155,7 @@ def days_in(load: Load, name: str) -> Days | None:
     return load.columns[name].days if name in load.columns else None
 
 
-def _day_in(load: Load, name: str) -> int | None:
+def day_in(load: Load, name: str) -> int | None:
     if not (days := days_in(load, name)):
         return None
     return days.last if load.mode == "whole" else days.median
