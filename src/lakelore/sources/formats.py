@@ -94,6 +94,8 @@ class Format:
     """Whether another engine can read its data files as ordinary Parquet."""
     guesses_types: bool = False
     """Whether the format stores text, from which the columns' types are inferred."""
+    hidden_columns: tuple[str, ...] = ()
+    """The format's own columns, which Spark reads and lakelore leaves out."""
 
 
 _FORMATS = {
