@@ -5,6 +5,7 @@ import pytest
 from lakelore.output.backend import content_type
 
 from support.browser import CHROMIUM, chromium
+from support.eventful import eventful_site
 from support.output import run
 from support.servers import answering
 from support.sites import awkward_site
@@ -77,3 +78,13 @@ def demo(root, page, demo_site):
 @pytest.fixture
 def awkward(root, page, awkward_out):
     return lambda path="index.html": page.goto(f"{root}/awkward/out/{path}")
+
+
+@pytest.fixture(scope="session")
+def eventful_out(sites):
+    return eventful_site(sites / "eventful")
+
+
+@pytest.fixture
+def eventful(page, eventful_out):
+    return lambda path="index.html": page.goto(f"{eventful_out.as_uri()}/{path}")

@@ -34,7 +34,6 @@ from lakelore.model.loads import LoadHistory
 from lakelore.model.record import iso_time
 from lakelore.monitoring.judging import LakeState
 from lakelore.monitoring.loads.history import LastRun
-from lakelore.monitoring.loads.store import LoadStore
 from lakelore.monitoring.run_verdict import judge_run
 from lakelore.monitoring.trend_record import TrendRecord, is_same_state
 from lakelore.monitoring.trend_store import TrendStore
@@ -112,7 +111,7 @@ class Generation:
         with folder.locked():
             store = TrendStore(folder, self.has_trends, iso_time(self._now), self.progress.warn)
             folder.claim([*files, BUILT, GOOD_TRENDS, FINDINGS, INCIDENTS])
-            record, self._loads = self._trend_record(store), LoadStore(folder)
+            record, self._loads = self._trend_record(store), self.writer.loads
             self.writer.write_catalog(self._catalog(complete=False))
             self.progress.found(len(self.tables))
             self._document_all()
@@ -137,7 +136,8 @@ class Generation:
                 contract_alerts=broken,
             )
             self.writer.write_lineage(lineage)
-            self.writer.write_pages(state, findings, lineage, annotations)
+            results = self.writer.read_contracts() if self.contracts else None
+            self.writer.write_pages(state, findings, lineage, annotations, results)
             self.writer.write_catalog(catalog)
             record.save()
             self.writer.built.save()

@@ -1,31 +1,35 @@
 """Writes a catalog's pages, in HTML and in Markdown."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from lakelore.catalog.pipeline_files import PipelineFiles, lineage_inputs
 from lakelore.model.annotations import Annotations
 from lakelore.model.checks import Findings
+from lakelore.model.contracts import ContractRuns
 from lakelore.model.documents import Catalog, CatalogEntry, TableDoc
 from lakelore.model.keys import Links, PrimaryKeyCheck
+from lakelore.model.timeline import Timeline
 from lakelore.model.tracking import Lineage
 from lakelore.model.trends import Deadline
 from lakelore.monitoring.judging import LakeState
 from lakelore.monitoring.lateness import deadline_of
+from lakelore.monitoring.loads.store import LoadStore
 from lakelore.output.built_files import BuiltFiles, digest
 from lakelore.output.folder import OutputFolder
 from lakelore.render.html import scripts
 from lakelore.render.html.failed_page import failed_page
 from lakelore.render.html.graph_data import graph_script
 from lakelore.render.html.overview import overview_page
+from lakelore.render.html.personal_page import personal_page
 from lakelore.render.html.search_data import columns_script
 from lakelore.render.html.table_page import table_page
 from lakelore.render.html.tree_data import tables_script
 from lakelore.render.markdown.llms import llms_files
 from lakelore.render.markdown.table_page import failed_markdown, table_pages
 from lakelore.render.site import Site, page_path
-from lakelore.render.site_files import COLUMNS, GRAPH, INDEX, LLMS, TABLES
+from lakelore.render.site_files import COLUMNS, GRAPH, INDEX, LLMS, PERSONAL, TABLES
 from lakelore.render.wording.figures import duration
 
 
@@ -35,8 +39,8 @@ class Pages:
     A later one leaves the last site as it is until every table is known, so a run that ends early breaks no link.
     """
 
-    def __init__(self, folder: OutputFolder, built: BuiltFiles) -> None:
-        self._folder, self._built = folder, built
+    def __init__(self, folder: OutputFolder, built: BuiltFiles, loads: LoadStore) -> None:
+        self._folder, self._built, self._loads = folder, built, loads
         self._is_first_run = False
         self._early: dict[str, Deadline] = {}
         self.pipeline_paths: list[str] = []
@@ -65,15 +69,19 @@ class Pages:
         findings: Findings | None,
         lineage: Lineage | None,
         annotations: Annotations | None,
+        contracts: ContractRuns | None,
     ) -> None:
         """Writes pages before the lists that link to them."""
         docs = {entry.doc_path: state.docs[entry.fully_qualified_name] for entry in state.catalog.tables}
-        site = Site(state.catalog, state.deadlines, state.relations, state.trends, lineage, annotations, findings)
+        site = Site(
+            state.catalog, state.deadlines, state.relations, state.trends, lineage, annotations, findings, contracts
+        )
         pipelines, indexes = PipelineFiles(site), llms_files(site)
         self.pipeline_paths = pipelines.paths
         self._folder.claim([*pipelines.paths, *indexes])
         self._write_tables(site, docs)
         pipelines.write(self._built)
+        self._folder.write_soon(PERSONAL, personal_page(site, docs))
         self._write_overview(site, docs)
         llms = indexes.pop(LLMS)
         self._write(indexes.items())
@@ -82,24 +90,35 @@ class Pages:
     def _write_tables(self, site: Site, docs: Mapping[str, TableDoc]) -> None:
         inputs, entries = dict(_page_inputs(site, docs)), site.catalog.tables
         current = self._built.current(inputs)
-        for entry in entries:
+        stale = [entry for entry in entries if entry.path(".html") not in current]
+        for entry, loads in zip(stale, self._timelines([docs[each.doc_path] for each in stale], site), strict=True):
             path, doc = entry.path(".html"), docs[entry.doc_path]
-            if path in current:
-                continue
-            if self._is_final(site, doc):
+            if not loads and self._is_final(site, doc):
                 self._built.set_inputs(path, inputs[path])
             else:
-                self._built.write(path, table_page(site, entry, doc), inputs[path])
+                self._built.write(path, table_page(site, entry, doc, loads), inputs[path])
         changed = {entry.doc_path: docs[entry.doc_path] for entry in entries if entry.path(".md") not in current}
         for path, data in table_pages(site, changed):
             self._built.write(path, data, inputs[path])
+
+    def _timelines(self, docs: Sequence[TableDoc], site: Site) -> Iterator[Timeline | None]:
+        """A record of loads changes only with its table's document, so a page that is current needs none."""
+        paths = [site.entries[doc.fully_qualified_name].doc_path for doc in docs]
+        for doc, history in zip(docs, self._folder.read_each(self._loads.read, paths), strict=True):
+            if not history or not history.loads:
+                yield None
+                continue
+            from lakelore.monitoring.loads.timeline import timeline  # A first run has no loads, and needs no rules.
+
+            yield timeline(history, doc.scan.options.timezone)
 
     def _is_final(self, site: Site, doc: TableDoc) -> bool:
         """Returns whether the table's early page needs no change."""
         name = doc.fully_qualified_name
         is_unchecked = site.relations and name in site.relations.unchecked
         has_more = is_unchecked or name in site.datasets or site.trend_of(name) or site.links[name] != _own_links(doc)
-        return not (has_more or site.findings.concern(name)) and self._early.get(name) == site.deadlines[name]
+        has_more = has_more or name in site.contract_results or site.findings.concern(name)
+        return not has_more and self._early.get(name) == site.deadlines[name]
 
     def _write_overview(self, site: Site, docs: Mapping[str, TableDoc]) -> None:
         failed = dict(_failed_pages(site))

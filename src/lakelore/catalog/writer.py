@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 
 from lakelore.model.annotations import Annotations, TableAnnotation
 from lakelore.model.checks import Findings
+from lakelore.model.contracts import ContractRuns
 from lakelore.model.documents import Catalog, CatalogEntry, TableDoc
 from lakelore.model.keys import KeyMeasurements, Relations
 from lakelore.model.record import to_json
 from lakelore.model.tracking import Lineage
 from lakelore.monitoring.findings import read_findings
 from lakelore.monitoring.judging import LakeState
+from lakelore.monitoring.loads.store import LoadStore
 from lakelore.monitoring.verdict import stored_state
 from lakelore.output.built_files import BUILT, BuiltFiles
 from lakelore.output.catalog_files import (
@@ -85,10 +87,14 @@ class CatalogWriter(CatalogReader):
         return BuiltFiles(self.folder, self._reuses)
 
     @cached_property
+    def loads(self) -> LoadStore:
+        return LoadStore(self.folder)
+
+    @cached_property
     def _pages(self) -> "Pages":
         from lakelore.catalog.pages import Pages  # Imported late, so as not to hold up the first scan.
 
-        return Pages(self.folder, self.built)
+        return Pages(self.folder, self.built, self.loads)
 
     def write_doc(self, entry: CatalogEntry, doc: TableDoc) -> None:
         self.folder.write_soon(entry.doc_path, to_json(doc))
@@ -120,7 +126,8 @@ class CatalogWriter(CatalogReader):
             catalog, docs = state.catalog, [entry.doc_path for entry in state.catalog.tables]
             self.folder.claim(files_for(docs))
             self.prepare_site()
-            self.write_pages(state, read_findings(self.folder), self.read_lineage(), self.read_annotations())
+            findings = read_findings(self.folder)
+            self.write_pages(state, findings, self.read_lineage(), self.read_annotations(), self.read_contracts())
             if catalog.complete:
                 self.keep_only([*files_for(docs, with_relations=True), LINEAGE, ANNOTATIONS, CONTRACTS, DBT_TRACES])
         return catalog
@@ -147,9 +154,10 @@ class CatalogWriter(CatalogReader):
         findings: Findings | None = None,
         lineage: Lineage | None = None,
         annotations: Annotations | None = None,
+        contracts: ContractRuns | None = None,
     ) -> None:
         """Writes the pages that link tables to each other."""
-        self._pages.write_all(state, findings, lineage, annotations)
+        self._pages.write_all(state, findings, lineage, annotations, contracts)
 
     def prepare_site(self) -> None:
         self._pages.start()

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from lakelore.model.annotations import Annotations
 from lakelore.model.checks import Findings
+from lakelore.model.contracts import ContractRuns, RuleResult
 from lakelore.model.documents import Catalog, CatalogEntry
 from lakelore.model.keys import Relations, links_by_table
 from lakelore.model.record import from_millis, iso_time
@@ -35,6 +36,7 @@ class Site:
         lineage: Lineage | None = None,
         annotations: Annotations | None = None,
         findings: Findings | None = None,
+        contracts: ContractRuns | None = None,
     ) -> None:
         self.catalog, self.deadlines, self.relations = catalog, deadlines, relations
         self.trends, self.lineage = trends or {}, lineage or NO_LINEAGE
@@ -44,6 +46,12 @@ class Site:
         self.failures = {failure.fully_qualified_name: failure for failure in catalog.failures}
         # The tables that have never been read. One that was keeps its entry, which is out of date.
         self.failed = {name: failure for name, failure in self.failures.items() if name not in self.entries}
+        self.contracts = contracts.contracts if contracts else []
+        # By table, and then by contract.
+        self.contract_results: dict[str | None, dict[str, list[RuleResult]]] = {}
+        for run in self.contracts:
+            for result in run.results:
+                self.contract_results.setdefault(run.table_of(result), {}).setdefault(run.contract, []).append(result)
         self.links = links_by_table(relations)
         self.jobs = {job.name: job for job in self.lineage.jobs}
         self.datasets = {dataset.name: dataset for dataset in self.lineage.datasets}
@@ -85,6 +93,7 @@ class Site:
             self.deadlines.get(name),
             self.last_write_of(entry),
             entry.parts,
+            self.contract_results.get(name),
             self.findings.inputs_of(name),
         )
 

@@ -1,31 +1,87 @@
-"""A column's figures load by load, each with the range that it was judged by."""
+"""Picks the figures that tell a column's story, and follows them from load to load."""
 
-from collections import defaultdict
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 
-from lakelore.model.loads import Load, LoadHistory, Rule
-from lakelore.monitoring.loads.baseline import Baseline, Context, Range
+from lakelore.model.loads import Load, LoadColumn, LoadHistory, Rule
+from lakelore.model.timeline import Series, Timeline
+from lakelore.monitoring.loads.baseline import Baseline, Context, day_in
 from lakelore.monitoring.loads.column_rules import figures_of
-from lakelore.monitoring.loads.figures import NULLS
+from lakelore.monitoring.loads.figures import COMMONEST, NULLS, SIZE, Figure, unlisted_rows, value_figure
+
+_Key = tuple[Rule, str | None]
+
+# The rules that are drawn as the figure of another.
+_DRAWN_AS: dict[Rule, Rule] = {"appeared": "share", "vanished": "share", "constant": "commonest"}
+_DRAWN_AS |= dict.fromkeys(("future", "ahead", "missing"), "old")
+_DATES: _Key = ("old", None)
 
 
-class Moment(NamedTuple):
-    load: Load
-    value: float
-    usual: Range | None
-    """None while no earlier load of its mode has the figure."""
+def timeline(history: LoadHistory, timezone: str) -> Timeline:
+    """Only loads of one mode are compared, so the series follow the mode that most have."""
+    loads = history.loads
+    if not (modes := Counter(load.mode for load in reversed(loads) if load.columns)):
+        return Timeline(loads, [])
+    mode = modes.most_common(1)[0][0]
+    last = max(at for at, load in enumerate(loads) if load.mode == mode and load.columns)
+    baseline = Baseline(loads[last], loads[:last], Context(timezone))
+    unusual: defaultdict[str | None, dict[_Key, list[int]]] = defaultdict(dict)
+    for at, load in enumerate(loads):
+        for signal in load.signals if load.mode == mode else ():
+            rule = _DRAWN_AS.get(signal.rule, signal.rule)
+            subject = signal.subject if rule in ("share", "form") else None
+            unusual[signal.column].setdefault((rule, subject), []).append(at)
+    series = [each for name in loads[last].columns for each in _series_of(baseline, loads, name, unusual[name])]
+    return Timeline(loads, series)
 
 
-def timeline(history: LoadHistory, column: str, timezone: str = "UTC") -> dict[tuple[Rule, str | None], list[Moment]]:
-    """Returns each figure's series, by its rule and, for the form of text, its trait."""
-    series = defaultdict(list)
-    for at, load in enumerate(history.loads):
-        if column not in load.columns:
-            continue
-        baseline = Baseline(load, history.loads[:at], Context(timezone))
-        earlier = [each for each in baseline.columns(column) if each.values] or [load.columns[column]]
-        for figure in (NULLS, *figures_of(baseline, column, earlier)):
-            if reading := figure.read(load.columns[column]):
-                usual = baseline.range_of(column, figure)
-                series[figure.rule, figure.subject].append(Moment(load, reading.value, usual))
-    return dict(series)
+def _series_of(
+    baseline: Baseline, loads: tuple[Load, ...], name: str, unusual: dict[_Key, list[int]]
+) -> Iterator[Series]:
+    column = baseline.load.columns[name]
+    columns = [load.columns.get(name) if load.mode == baseline.load.mode else None for load in loads]
+    columns = [each if each and each.kind == column.kind else None for each in columns]
+    if column.days:
+        yield _ages(baseline, loads, name, unusual.get(_DATES, []))
+    for key, figure in _figures(baseline, name, unusual).items():
+        values = [_value_of(figure, each) if each else None for each in columns]
+        usual = baseline.range_of(name, figure)
+        if any(value is not None for value in values):
+            yield Series(name, *key, values, usual and (usual.low, usual.high), unusual.get(key, []))
+
+
+def _figures(baseline: Baseline, name: str, unusual: dict[_Key, list[int]]) -> dict[_Key, Figure]:
+    """Returns one figure for the column's values, its nulls if it has any, and each that has been unusual."""
+    column, earlier = baseline.load.columns[name], baseline.columns(name)
+    filled = [each for each in (*earlier, column) if each.values]
+    judged = {(each.rule, each.subject): each for each in figures_of(baseline, name, filled)} if filled else {}
+    # The size of a column that grows, such as an id, has wider limits and says little.
+    size = SIZE if judged.get(("size", None)) is SIZE else None
+    common = filled[0].common if filled and column.kind != "number" and not column.days else None
+    commonest = value_figure(max(common, key=common.__getitem__)) if common else None
+    choices = (judged.get(("median", None)), size, commonest, judged.get(("length", None)))
+    figures = [each for each in choices if each and any(map(each.read, filled))][:1]
+    if any(each.nulls for each in (*earlier, column)) or not (figures or column.days):
+        figures.append(NULLS)
+    known = judged | {("nulls", None): NULLS, ("commonest", None): COMMONEST}
+    for rule, subject in unusual:
+        if figure := value_figure(subject) if rule == "share" and subject is not None else known.get((rule, subject)):
+            figures.append(figure)
+    return {(figure.rule, figure.subject): figure for figure in figures}
+
+
+def _value_of(figure: Figure, column: LoadColumn) -> float | None:
+    """The rules take a value that is not listed to have the most rows that it may. That is no figure to show."""
+    if figure.rule == "share" and figure.subject not in (column.common or ()) and unlisted_rows(column):
+        return None
+    return reading.value if (reading := figure.read(column)) else None
+
+
+def _ages(baseline: Baseline, loads: tuple[Load, ...], name: str, unusual: list[int]) -> Series:
+    def age_of(load: Load) -> float | None:
+        day = day_in(load, name) if load.mode == baseline.load.mode else None
+        return None if day is None else baseline.day_written(load) - day
+
+    peers = baseline.peers(name, lambda signal: signal.column == name)
+    earlier = [age for age in map(age_of, peers) if age is not None]
+    return Series(name, *_DATES, list(map(age_of, loads)), (min(earlier), max(earlier)) if earlier else None, unusual)

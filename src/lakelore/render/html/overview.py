@@ -3,6 +3,7 @@
 from lakelore.model.documents import Catalog
 from lakelore.render.html.annotations import glossary_section
 from lakelore.render.html.changes import changes_section
+from lakelore.render.html.contracts import contracts_section
 from lakelore.render.html.findings import attention_section
 from lakelore.render.html.frame import TITLE, Page, PageSection
 from lakelore.render.html.joins import joins_grid
@@ -11,6 +12,7 @@ from lakelore.render.html.pipeline_pages import whole_lineage
 from lakelore.render.html.table_list import tables_section, total_bytes, total_rows
 from lakelore.render.html.widgets import age, badge, diagram, feed, feed_item, location, notice, tile
 from lakelore.render.site import MAX_DRAWN, Site
+from lakelore.render.site_files import LLMS, PERSONAL
 from lakelore.render.wording.figures import count, counted, size
 from lakelore.render.wording.skipped import skipped_amount, skipped_groups
 
@@ -36,6 +38,7 @@ def overview_page(site: Site) -> bytes:
         attention_section(page),
         changes_section(page),
         tables_section(page),
+        contracts_section(page),
         _relations(page),
         whole_lineage(site),
         glossary_section(page),
@@ -48,7 +51,7 @@ def overview_page(site: Site) -> bytes:
     if site.has_lineage:
         formats.append(("Pipelines", "lineage.html"))
     if catalog.complete:
-        formats.append(("llms.txt", "llms.txt"))
+        formats += [("Personal data", PERSONAL), ("llms.txt", LLMS)]
     return page.document(TITLE, head, sections, formats)
 
 

@@ -2,17 +2,20 @@
 
 from lakelore.model.documents import CatalogEntry, TableDoc
 from lakelore.model.keys import Links
+from lakelore.model.timeline import Timeline
 from lakelore.render.descriptions import plain_columns
 from lakelore.render.html import charts
 from lakelore.render.html.annotations import annotation_facts, table_description
 from lakelore.render.html.calendars import time_section
 from lakelore.render.html.changes import new_changes_notice, trends_section
 from lakelore.render.html.columns import columns_section
+from lakelore.render.html.contracts import table_contracts_section
 from lakelore.render.html.findings import open_findings_section, past_findings_section
 from lakelore.render.html.frame import TITLE, Page, PageSection, column_id
 from lakelore.render.html.joins import grain_paragraph, joins_grid, possible_joins
 from lakelore.render.html.lineage import lineage_section, operations_section
-from lakelore.render.html.markup import Content, Html, pairs, tag
+from lakelore.render.html.loads import loads_section
+from lakelore.render.html.markup import Content, Html, joined, pairs, tag
 from lakelore.render.html.samples import samples_section
 from lakelore.render.html.widgets import age, badge, copy_button, diagram, grid, last_write, location, notice, tile
 from lakelore.render.site import Site
@@ -24,11 +27,13 @@ _COMMITS_DRAWN = 100
 _PARTITIONS_NAMED = 5
 
 
-def table_page(site: Site, entry: CatalogEntry, doc: TableDoc) -> bytes:
+def table_page(site: Site, entry: CatalogEntry, doc: TableDoc, loads: Timeline | None = None) -> bytes:
     page, name, measured = Page(site, entry.path(".html")), entry.fully_qualified_name, doc.table_profile
     sections = (
         open_findings_section(page, name),
         columns_section(page, name, plain_columns(doc), measured.column_profile, measured.unavailable, doc.annotations),
+        loads_section(page, name, loads),
+        table_contracts_section(page, name),
         time_section(measured.column_profile),
         _keys(page, name, site.links[name]),
         lineage_section(page, name),
@@ -50,14 +55,20 @@ def _head(page: Page, entry: CatalogEntry, doc: TableDoc) -> Content:
     kind = doc.format.capitalize() + ("" if doc.version is None else f" · version {doc.version}")
     counted_how = "counted" if measured.row_count_source == "exact" else "from the table's metadata"
     nested = len(measured.column_profile) - measured.column_count
-    provenance = [*wording.provenance(doc), *annotation_facts(page, doc.annotations)]
+    provenance: dict[str, Content] = {**dict(wording.provenance(doc)), **dict(annotation_facts(page, doc.annotations))}
+    if doc.owner:
+        provenance["Owner"] = tag("a", doc.owner, href=page.list_link(owner=doc.owner))
+    if entry.tags:
+        provenance["Tags"] = joined(
+            [tag("a.badge.plain", each, href=page.list_link(tag=each)) for each in entry.tags], " "
+        )
     out_of_date = wording.out_of_date_notice(doc)
     return (
         page.table_title(entry.parts),
         table_description(doc),
         tag("p.about", badge(kind), location(doc.uri), tag("span", "profiled ", age(measured.timestamp))),
         out_of_date and notice(out_of_date, "bad"),
-        bool(provenance) and pairs("dl.facts", provenance),
+        bool(provenance) and pairs("dl.facts", provenance.items()),
         tag(
             "dl.tiles",
             tile("Rows", count(measured.row_count), "not counted" if measured.row_count is None else counted_how),

@@ -21,4 +21,4 @@ def tables_script(site: Site) -> bytes:
     marks = [(site.page_of(name, ".html"), *mark) for name in names for mark in site.marks_of(name)[:1]]
     marks += [(path, *mark) for name, path in jobs if (mark := site.findings.mark_of_job(name))]
     data = {"sources": sources, "tables": tables, "jobs": jobs, "datasets": datasets, "marks": marks}
-    return data_script("tables", data)
+    return data_script("tables", data | {"isComplete": site.catalog.complete})

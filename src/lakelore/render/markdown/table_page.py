@@ -23,6 +23,7 @@ from lakelore.render.markdown.markup import (
 from lakelore.render.site import Site, page_path
 from lakelore.render.wording import tables as wording
 from lakelore.render.wording.changes import change_text
+from lakelore.render.wording.contracts import tally
 from lakelore.render.wording.figures import UNKNOWN, count, counted, duration, moment, shortened, size
 from lakelore.render.wording.findings import life_of
 from lakelore.render.wording.grain import grain_text, history_notes
@@ -49,7 +50,8 @@ def failed_markdown(site: Site, failure: Failure) -> bytes:
     name = failure.fully_qualified_name
     file = MarkdownFile(site, page_path("failed", name, ".md"))
     head = f"# {text(name)}", f"> It could not be read. {text(failure.error)}"
-    return document(head, _findings(site, name), [bullets([("Location", text(failure.uri))])], lineage_of(file, name))
+    facts, others = bullets([("Location", text(failure.uri))]), listed([file.link("All tables", "llms.txt")])
+    return document(head, _findings(site, name), [facts], lineage_of(file, name), ("## See also", others))
 
 
 def written(site: Site, entry: CatalogEntry) -> str:
@@ -99,6 +101,8 @@ def _overview(site: Site, entry: CatalogEntry, doc: TableDoc) -> Iterator[str]:
         *((label, text(value)) for label, value in wording.provenance(doc)),
         *annotation_facts(doc.annotations),
     ]
+    contracts = site.contract_results.get(doc.fully_qualified_name, {})
+    facts += [("Contract", text(f"{contract}: {tally(results)}")) for contract, results in contracts.items()]
     if doc.file_count is not None:
         facts.append(("Size", f"{size(doc.size_bytes)} in {counted(doc.file_count, 'file')}"))
     if doc.commit_count is not None:

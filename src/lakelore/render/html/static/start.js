@@ -5,6 +5,7 @@ restoreTheme();
 addEventListener("DOMContentLoaded", () => {
   setUpTheme();
   setUpAges();
+  setUpLongText();
   setUpSearch();
   setUpTableList();
   setUpFilters();

@@ -99,6 +99,7 @@ async function setUpTree() {
   const data = await load("tables");
   const pipelines = pipelineFolders(data);
   const pages = [treeLink(["Overview", "index.html"], "home"), pipelines.length && treeLink(["Pipelines", "lineage.html"], "flow")];
+  if (data.isComplete) pages.push(treeLink(["Personal data", "personal.html"], "lock"));
   tree.append(make("ul", {}, ...pages), make("p", {}, "Tables"), treeList(treeOf(data), data.tables.length <= 40));
   if (pipelines.length) tree.append(make("p", {}, "Tracked"), make("ul", {}, ...pipelines));
   const current = tree.querySelector("[aria-current]");

@@ -1,0 +1,65 @@
+"""Charts that have a slot for each load. Their tips take each slot's label from the element around them."""
+
+from collections.abc import Collection, Sequence
+
+from lakelore.render.html import charts
+from lakelore.render.html.markup import Html, tag
+
+_WIDTH = 1000
+_MARGIN = 8
+_THINNEST = 3
+
+
+def slot_centres(slots: int) -> list[int]:
+    return [round(_WIDTH * (at + 0.5) / slots) for at in range(slots)]
+
+
+def load_bars(added: Sequence[int], removed: Sequence[int], marked: Collection[int], tips: Sequence[str]) -> Html:
+    """Draws the rows that each load added and, beside them, those that it removed."""
+    slot, highest = _WIDTH / len(added), max(*added, *removed) or 1
+    width = min(slot * 0.8, 60) / (2 if any(removed) else 1)
+    centres = slot_centres(len(added))
+
+    def bars(counts: Sequence[int], shift: float) -> str:
+        heights = (max(_THINNEST, round(charts.HEIGHT * rows / highest)) if rows else 0 for rows in counts)
+        return "".join(
+            f"M{x + shift:.0f} {charts.HEIGHT}v-{height}h{width:.0f}v{height}z"
+            for x, height in zip(centres, heights, strict=True)
+        )
+
+    backdrop = "".join(f"M{centres[at] - slot / 2:.0f} 0h{slot:.0f}v{charts.HEIGHT}h-{slot:.0f}z" for at in marked)
+    paths = _path("flagged", backdrop) + _path("added", bars(added, -width if any(removed) else -width / 2))
+    paths += _path("removed", bars(removed, 0)) if any(removed) else ""
+    return _plot(charts.svg("bars", _WIDTH, paths), f"Rows in each load; the last added {added[-1]:,}", tips)
+
+
+def against_range(
+    title: str,
+    values: Sequence[float | None],
+    usual: tuple[float, float] | None,
+    marked: Collection[int],
+    tips: Sequence[str],
+) -> Html:
+    """Draws a figure as a line over the band of its usual range."""
+    known = {at: value for at, value in enumerate(values) if value is not None}
+    low, high = (bound([*known.values(), *(usual or ())]) for bound in (min, max))
+    centres, room = slot_centres(len(values)), charts.HEIGHT - 2 * _MARGIN
+
+    def y(value: float) -> int:
+        # Halve first: the difference between two floats can overflow.
+        span = high / 2 - low / 2
+        return round(_MARGIN + room * ((high / 2 - value / 2) / span if span else 0.5))
+
+    points = {at: f"{centres[at]} {y(value)}" for at, value in known.items()}
+    band = f"M0 {y(usual[1]) - _MARGIN // 2}H{_WIDTH}V{y(usual[0]) + _MARGIN // 2}H0z" if usual else ""
+    paths = _path("usual", band) + _path("course", f"M{'L'.join(points.values())}h0")
+    paths += _path("dots.flagged", "".join(f"M{points[at]}h0" for at in marked if at in points))
+    return _plot(charts.svg("line", _WIDTH, paths), title, tips)
+
+
+def _path(classes: str, shape: str) -> str:
+    return shape and tag(f"path.{classes}", d=shape)
+
+
+def _plot(drawing: Html, title: str, tips: Sequence[str]) -> Html:
+    return tag("div.plot", drawing, role="img", aria_label=title, data_values="|".join(tips))

@@ -1,0 +1,52 @@
+"""The figures that a table's page follows from load to load."""
+
+import pyarrow as pa
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from lakelore.model.documents import Catalog
+from lakelore.monitoring.loads.timeline import timeline
+from lakelore.render.html.frame import Page
+from lakelore.render.html.loads import loads_section
+from lakelore.render.site import Site
+
+from support.judged_loads import ANY_COLUMNS, DAYS, after, ordinary, record
+from support.sales import every, sales
+
+
+def series_after(**columns):
+    loads = after(ordinary(), [(DAYS, sales(DAYS, **columns))])
+    return {(each.column, each.rule, each.subject): each for each in timeline(record(loads), "UTC").series}, loads[-1]
+
+
+def test_an_ordinary_column_has_one_figure():
+    series, _ = series_after()
+    assert [key[:2] for key in series if key[0] != "day_of_month"] == [
+        ("sale", "nulls"),
+        ("day", "old"),
+        ("sold_at", "old"),
+        ("channel", "share"),
+        ("sku", "length"),
+        ("amount", "median"),
+    ]
+    assert series["day", "old", None][3:] == ([1] * (DAYS + 1), (1, 1), [])
+
+
+def test_an_unusual_figure_has_the_value_and_the_range_of_its_signal():
+    series, load = series_after(amount=lambda x: x * 100, channel=every(2, None))
+    assert {signal.rule for signal in load.signals} >= {"size", "nulls"}
+    for signal in load.signals:
+        drawn = series[signal.column, signal.rule, signal.subject]
+        assert (drawn.values[-1], drawn.usual, drawn.unusual) == (signal.value, (signal.low, signal.high), [DAYS])
+
+
+@settings(max_examples=60)
+@given(ANY_COLUMNS, st.sampled_from(["append", "whole"]))
+def test_any_values_can_be_drawn(columns, mode):
+    loads = after([], ((number, pa.table({"x": column})) for number, column in enumerate(columns)), mode)
+    found = timeline(record(loads), "UTC")
+    assert {len(each.values) for each in found.series} == {len(loads)}
+    site = Site(Catalog(generated_at="", complete=True, sources=[], base_url=None, tables=[], failures=[]), {})
+    drawn = loads_section(Page(site, "t.html"), "t", found).body
+    assert drawn.count("<svg") == len(found.series) + 1
+    assert "nan" not in drawn
