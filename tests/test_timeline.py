@@ -34,9 +34,9 @@ def test_an_ordinary_column_has_one_figure():
 
 def test_an_unusual_figure_has_the_value_and_the_range_of_its_signal():
     series, load = series_after(amount=lambda x: x * 100, channel=every(2, None))
-    assert {signal.rule for signal in load.signals} >= {"size", "nulls"}
-    for signal in load.signals:
-        drawn = series[signal.column, signal.rule, signal.subject]
+    assert [key[1] for key in series if key[0] == "amount"] == ["size"]
+    for key in (("amount", "size", None), ("channel", "nulls", None)):
+        drawn, signal = series[key], next(each for each in load.signals if each.column == key[0])
         assert (drawn.values[-1], drawn.usual, drawn.unusual) == (signal.value, (signal.low, signal.high), [DAYS])
 
 

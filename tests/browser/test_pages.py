@@ -24,6 +24,8 @@ def each_kind_of_page(demo, awkward):
     tables = ["silver/supplier_prices", "bronze/web_events"]
     return [
         *(demo / name for name in ("index.html", "lineage.html", *(f"tables/{table}.html" for table in tables))),
+        demo / "personal.html",
+        *awkward.glob("failed/*.html"),
         *demo.glob("jobs/count*.html"),
         *demo.glob("datasets/s3*.html"),
         awkward / "index.html",
@@ -85,7 +87,7 @@ def test_markup_stays_text_on_every_page(awkward, page):
 
     awkward()
     arrived("Data catalog")
-    expect(page.locator("#attention b")).to_have_text("broken <i>")
+    expect(page.locator("#attention li a").first).to_have_text("broken <i>")
     search(page, "tagged-value").first.click()
     arrived(TABLE)
     expect(page.locator(".columns details:target .name > b")).to_have_text(HOSTILE)

@@ -35,7 +35,9 @@ def test_the_timeline_has_every_column_and_marks_only_what_was_reported(eventful
 def test_a_contract_leads_from_the_overview_to_its_broken_rule(eventful, page, eventful_out):
     (results,) = (each["results"] for each in read_json(eventful_out / "contracts.json")["contracts"])
     eventful()
-    expect(page.locator("#contracts li")).to_contain_text(f"{len(results) - 1} of {len(results)} rules passed; 1 failed.")
+    expect(page.locator("#contracts li")).to_contain_text(
+        f"{len(results) - 1} of {len(results)} rules passed; 1 failed."
+    )
     page.locator("#contracts").get_by_role("link", name="silver.cents").click()
     expect(page.locator("#contracts li:visible")).to_have_text(re.compile("^failedamount must be at most 500"))
     page.locator("#contracts summary").click()

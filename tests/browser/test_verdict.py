@@ -56,7 +56,7 @@ def test_an_odd_load_is_not_forgotten_once_its_finding_has_closed(page, lake, ou
     expect(page.get_by_text(finding.message)).to_be_visible()
     page.locator("#closed").get_by_role("link", name="t").click()
     expect(page.locator("#past-findings")).to_contain_text(finding.message)
-    assert page.locator("#loads .bars .flagged").get_attribute("d").count("M") == 1
+    assert page.locator("#loads .bars .backdrop").get_attribute("d").count("M") == 1
 
 
 def test_a_late_table_of_plain_files_is_counted_dated_and_sorted(eventful, page, reported):

@@ -53,7 +53,7 @@ def eventful_site(folder):
             lakelore.log_dataset_op(target, "write")
 
     def generate():
-        lakelore.generate(lake, folder / "out", config=config, store=store)
+        lakelore.generate(lake, folder / "out", config=config, store=store, relations=False)
 
     job("load", "s3://feeds/sales", lake / "silver/steady")
     job("add_up", lake / "silver/steady", lake / "gold/totals")

@@ -23,14 +23,14 @@ from lakelore.render.html.failed_page import failed_page
 from lakelore.render.html.graph_data import graph_script
 from lakelore.render.html.overview import overview_page
 from lakelore.render.html.personal_page import personal_page
-from lakelore.render.html.search_data import columns_script
 from lakelore.render.html.table_page import table_page
 from lakelore.render.html.tree_data import tables_script
 from lakelore.render.markdown.llms import llms_files
 from lakelore.render.markdown.table_page import failed_markdown, table_pages
 from lakelore.render.site import Site, page_path
-from lakelore.render.site_files import COLUMNS, GRAPH, INDEX, LLMS, PERSONAL, TABLES
+from lakelore.render.site_files import GRAPH, INDEX, LLMS, PERSONAL, SEARCH, TABLES
 from lakelore.render.wording.figures import duration
+from lakelore.search.page_data import search_script
 
 
 class Pages:
@@ -61,7 +61,9 @@ class Pages:
 
     def write_early_overview(self, catalog: Catalog) -> None:
         if self._is_first_run:
-            self._write_overview(Site(catalog, self._early), {})
+            site = Site(catalog, self._early)
+            self._folder.write_soon(SEARCH, search_script(site, {}))
+            self._write_overview(site)
 
     def write_all(
         self,
@@ -79,16 +81,18 @@ class Pages:
         pipelines, indexes = PipelineFiles(site), llms_files(site)
         self.pipeline_paths = pipelines.paths
         self._folder.claim([*pipelines.paths, *indexes])
-        self._write_tables(site, docs)
+        inputs = dict(_page_inputs(site, docs))
+        self._write_tables(site, docs, inputs)
         pipelines.write(self._built)
+        self._write_search(site, docs, inputs)
         self._folder.write_soon(PERSONAL, personal_page(site, docs))
-        self._write_overview(site, docs)
+        self._write_overview(site)
         llms = indexes.pop(LLMS)
         self._write(indexes.items())
         self._folder.write(LLMS, llms)
 
-    def _write_tables(self, site: Site, docs: Mapping[str, TableDoc]) -> None:
-        inputs, entries = dict(_page_inputs(site, docs)), site.catalog.tables
+    def _write_tables(self, site: Site, docs: Mapping[str, TableDoc], inputs: Mapping[str, str]) -> None:
+        entries = site.catalog.tables
         current = self._built.current(inputs)
         stale = [entry for entry in entries if entry.path(".html") not in current]
         for entry, loads in zip(stale, self._timelines([docs[each.doc_path] for each in stale], site), strict=True):
@@ -120,12 +124,17 @@ class Pages:
         has_more = has_more or name in site.contract_results or site.findings.concern(name)
         return not has_more and self._early.get(name) == site.deadlines[name]
 
-    def _write_overview(self, site: Site, docs: Mapping[str, TableDoc]) -> None:
+    def _write_search(self, site: Site, docs: Mapping[str, TableDoc], page_inputs: Mapping[str, str]) -> None:
+        tables = [page_inputs[entry.path(".html")] for entry in site.catalog.tables]
+        inputs = digest(tables, site.catalog.failures, site.annotations.glossary, site.lineage)
+        if not self._built.current({SEARCH: inputs}):
+            self._built.write(SEARCH, search_script(site, docs), inputs)
+
+    def _write_overview(self, site: Site) -> None:
         failed = dict(_failed_pages(site))
         self._folder.claim(failed)
         self._write(failed.items())
         self._folder.write(TABLES, tables_script(site))
-        self._folder.write_soon(COLUMNS, columns_script(site, docs))
         self._folder.write_soon(GRAPH, graph_script(site))
         self._folder.write(INDEX, overview_page(site))
 

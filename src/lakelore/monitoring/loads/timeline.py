@@ -1,7 +1,7 @@
 """Picks the figures that tell a column's story, and follows them from load to load."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from lakelore.model.loads import Load, LoadColumn, LoadHistory, Rule
 from lakelore.model.timeline import Series, Timeline
@@ -27,10 +27,11 @@ def timeline(history: LoadHistory, timezone: str) -> Timeline:
     baseline = Baseline(loads[last], loads[:last], Context(timezone))
     unusual: defaultdict[str | None, dict[_Key, list[int]]] = defaultdict(dict)
     for at, load in enumerate(loads):
-        for signal in load.signals if load.mode == mode else ():
+        # One incident moves many figures of a column. Its first signal is the likeliest cause, and speaks for them.
+        first = {signal.column: signal for signal in reversed(load.signals) if load.mode == mode}
+        for name, signal in first.items():
             rule = _DRAWN_AS.get(signal.rule, signal.rule)
-            subject = signal.subject if rule in ("share", "form") else None
-            unusual[signal.column].setdefault((rule, subject), []).append(at)
+            unusual[name].setdefault((rule, signal.subject if rule in ("share", "form") else None), []).append(at)
     series = [each for name in loads[last].columns for each in _series_of(baseline, loads, name, unusual[name])]
     return Timeline(loads, series)
 
@@ -43,31 +44,31 @@ def _series_of(
     columns = [each if each and each.kind == column.kind else None for each in columns]
     if column.days:
         yield _ages(baseline, loads, name, unusual.get(_DATES, []))
-    for key, figure in _figures(baseline, name, unusual).items():
+    for figure in _figures(baseline, name, unusual):
+        key = figure.rule, figure.subject
         values = [_value_of(figure, each) if each else None for each in columns]
         usual = baseline.range_of(name, figure)
         if any(value is not None for value in values):
             yield Series(name, *key, values, usual and (usual.low, usual.high), unusual.get(key, []))
 
 
-def _figures(baseline: Baseline, name: str, unusual: dict[_Key, list[int]]) -> dict[_Key, Figure]:
-    """Returns one figure for the column's values, its nulls if it has any, and each that has been unusual."""
+def _figures(baseline: Baseline, name: str, unusual: Collection[_Key]) -> list[Figure]:
+    """Returns the figures that have been unusual, or else one for the column's values, and its nulls if it has any."""
     column, earlier = baseline.load.columns[name], baseline.columns(name)
     filled = [each for each in (*earlier, column) if each.values]
     judged = {(each.rule, each.subject): each for each in figures_of(baseline, name, filled)} if filled else {}
-    # The size of a column that grows, such as an id, has wider limits and says little.
-    size = SIZE if judged.get(("size", None)) is SIZE else None
-    common = filled[0].common if filled and column.kind != "number" and not column.days else None
-    commonest = value_figure(max(common, key=common.__getitem__)) if common else None
-    choices = (judged.get(("median", None)), size, commonest, judged.get(("length", None)))
-    figures = [each for each in choices if each and any(map(each.read, filled))][:1]
-    if any(each.nulls for each in (*earlier, column)) or not (figures or column.days):
-        figures.append(NULLS)
-    known = judged | {("nulls", None): NULLS, ("commonest", None): COMMONEST}
-    for rule, subject in unusual:
-        if figure := value_figure(subject) if rule == "share" and subject is not None else known.get((rule, subject)):
-            figures.append(figure)
-    return {(figure.rule, figure.subject): figure for figure in figures}
+    judged |= {(rule, value): value_figure(value) for rule, value in unusual if rule == "share" and value is not None}
+    judged["commonest", None] = COMMONEST
+    figures = [judged[key] for key in unusual if key in judged]
+    if not figures:
+        # The size of a column that grows, such as an id, has wider limits and says little.
+        size = SIZE if judged.get(("size", None)) is SIZE else None
+        common = filled[0].common if filled and column.kind != "number" and not column.days else None
+        commonest = value_figure(max(common, key=common.__getitem__)) if common else None
+        choices = (judged.get(("median", None)), size, commonest, judged.get(("length", None)))
+        figures = [each for each in choices if each and any(map(each.read, filled))][:1]
+    has_nulls = any(load.columns[name].nulls for load in (*baseline.alike, baseline.load) if name in load.columns)
+    return [*figures, NULLS] if has_nulls or not (figures or column.days) else figures
 
 
 def _value_of(figure: Figure, column: LoadColumn) -> float | None:

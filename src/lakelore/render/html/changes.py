@@ -6,7 +6,7 @@ from lakelore.model.trends import KEY_CHANGES, SCHEMA_CHANGES, Change, ChangeSet
 from lakelore.render.html import charts
 from lakelore.render.html.frame import Page, PageSection
 from lakelore.render.html.markup import Content, Html, tag
-from lakelore.render.html.widgets import age, badge, feed, feed_item, notice
+from lakelore.render.html.widgets import age, badge, feed, feed_item, mark_badge, notice
 from lakelore.render.site_findings import was_written
 from lakelore.render.wording.changes import change_text
 from lakelore.render.wording.figures import count, counted, moment, size
@@ -30,7 +30,8 @@ def changes_section(page: Page) -> PageSection | None:
         entry = site.entries.get(name)
         anchor = "#trends" if site.trend_of(name) else ""
         link = tag("a", name, href=page.href(entry.path(".html")) + anchor) if entry else tag("b", name)
-        items.append(feed_item(news.mark, link, news.text, news.at))
+        marks = [(" ", mark_badge(mark)) for mark in site.marks_of(name)[:1] if entry]
+        items.append(feed_item(news.mark, link, (news.text, marks), news.at))
     everything = tag("a", "List all that the last run found changed", href="?show=changed#tables")
     note = len(found) > len(items) and (f"the latest {len(items):,} of {counted(len(found), 'table')}. ", everything)
     return PageSection("changes", "Recent changes", feed(items), note) if items else None
@@ -86,7 +87,7 @@ def change_badge(change: Change) -> Html:
         return badge("key", "bad")
     if change.kind in SCHEMA_CHANGES:
         return badge("schema", "private")
-    return badge({"rows": "volume", "nulls": "nulls"}.get(change.kind, "values"), "link")
+    return badge(change.kind if change.kind in ("rows", "nulls") else "values", "link")
 
 
 def _change_set(found: ChangeSet) -> Html:

@@ -1,6 +1,6 @@
 """Charts that have a slot for each load. Their tips take each slot's label from the element around them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from lakelore.render.html import charts
 from lakelore.render.html.markup import Html, tag
@@ -17,19 +17,21 @@ def slot_centres(slots: int) -> list[int]:
 def load_bars(added: Sequence[int], removed: Sequence[int], marked: Collection[int], tips: Sequence[str]) -> Html:
     """Draws the rows that each load added and, beside them, those that it removed."""
     slot, highest = _WIDTH / len(added), max(*added, *removed) or 1
-    width = min(slot * 0.8, 60) / (2 if any(removed) else 1)
+    width = min(slot * 0.7, 40) / (2 if any(removed) else 1)
     centres = slot_centres(len(added))
 
-    def bars(counts: Sequence[int], shift: float) -> str:
-        heights = (max(_THINNEST, round(charts.HEIGHT * rows / highest)) if rows else 0 for rows in counts)
+    def bars(counts: Sequence[int], shift: float, slots: Iterable[int]) -> str:
+        heights = {at: max(_THINNEST, round(charts.HEIGHT * counts[at] / highest)) for at in slots if counts[at]}
         return "".join(
-            f"M{x + shift:.0f} {charts.HEIGHT}v-{height}h{width:.0f}v{height}z"
-            for x, height in zip(centres, heights, strict=True)
+            f"M{centres[at] + shift:.0f} {charts.HEIGHT}v-{height}h{width:.0f}v{height}z"
+            for at, height in heights.items()
         )
 
+    # The backdrop shows a marked load that has next to no rows.
     backdrop = "".join(f"M{centres[at] - slot / 2:.0f} 0h{slot:.0f}v{charts.HEIGHT}h-{slot:.0f}z" for at in marked)
-    paths = _path("flagged", backdrop) + _path("added", bars(added, -width if any(removed) else -width / 2))
-    paths += _path("removed", bars(removed, 0)) if any(removed) else ""
+    every, shift = range(len(added)), -width if any(removed) else -width / 2
+    paths = _path("backdrop", backdrop) + _path("added", bars(added, shift, every))
+    paths += _path("removed", bars(removed, 0, every)) + _path("flagged", bars(added, shift, marked))
     return _plot(charts.svg("bars", _WIDTH, paths), f"Rows in each load; the last added {added[-1]:,}", tips)
 
 

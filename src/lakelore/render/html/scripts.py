@@ -24,7 +24,8 @@ def assets() -> Iterator[tuple[str, bytes]]:
         "inter", font % base64.b64encode(read("vendor/inter.woff2"))
     )
     script = b'"use strict";\n{\n%s}\n' % read("app/*.js", "start.js")
-    return zip(ASSETS, (style, script, licensed("dagre", read("vendor/dagre.js")), read("icon.svg")), strict=True)
+    libraries = [licensed(name, read(f"vendor/{name}.js")) for name in ("dagre", "minisearch", "porter2")]
+    return zip(ASSETS, (style, script, *libraries, read("icon.svg")), strict=True)
 
 
 def data_script(name: str, data: object) -> bytes:

@@ -75,7 +75,10 @@ def _layers(tables: Sequence[_Listed]) -> Content:
 
 def _layer(folder: tuple[str, ...], members: Sequence[_Listed]) -> Html:
     totals = counted(len(members), "table"), counted(total_rows(members), "row"), size(total_bytes(members))
-    key, text = group_key(folder), (tag("b", ".".join(folder)), tag("small", " · ".join(totals)))
+    key, text = (
+        group_key(folder),
+        (tag("b", ".".join(folder), title=".".join(folder)), tag("small", " · ".join(totals))),
+    )
     return tag("a", text, href=f"?{urlencode({'group': key})}#tables", data_group=key)
 
 
@@ -107,7 +110,7 @@ def _about(entry: CatalogEntry) -> Content:
         (" ", tag("span.badge.plain.tag", name, hidden=position >= _TAGS_SHOWN))
         for position, name in enumerate(entry.tags)
     ]
-    owner = entry.owner and (tag("span.owner", entry.owner), entry.description and " · ")
+    owner = entry.owner and ("Owner: ", tag("span.owner", entry.owner), entry.description and " · ")
     return (
         bool(entry.sampled_rows) and (" ", badge("sampled")),
         entry.deprecated and (" ", badge("deprecated", "warn")),

@@ -50,7 +50,7 @@ def table_page(site: Site, entry: CatalogEntry, doc: TableDoc, loads: Timeline |
 
 
 def _head(page: Page, entry: CatalogEntry, doc: TableDoc) -> Content:
-    measured = doc.table_profile
+    name, measured = entry.fully_qualified_name, doc.table_profile
     sampled = wording.sample_notice(measured)
     kind = doc.format.capitalize() + ("" if doc.version is None else f" · version {doc.version}")
     counted_how = "counted" if measured.row_count_source == "exact" else "from the table's metadata"
@@ -82,7 +82,8 @@ def _head(page: Page, entry: CatalogEntry, doc: TableDoc) -> Content:
         ),
         bool(doc.notes) and notice(" ".join(doc.notes), "info"),
         sampled and notice(f"{sampled} A gap in a calendar may be one in the sample only."),
-        new_changes_notice(page.site.new_changes_of(entry.fully_qualified_name)),
+        # Beside a finding, "Rows rose" would read as a second verdict.
+        not page.site.findings.of(name) and new_changes_notice(page.site.new_changes_of(name)),
     )
 
 
