@@ -98,8 +98,7 @@ def test_whole_numbers_keep_every_digit_and_prices_their_decimals(measure):
 @pytest.mark.parametrize(
     ("cells", "kind", "cause"),
     [
-        ("OrderDate 45306 45325", "BIGINT", "a spreadsheet's day numbers"),
-        ("paid_at 45306.5 45325.25", "DOUBLE", "a spreadsheet's day numbers"),
+        ("big 1.234567890123456789012e60 NaN", "STRING", "holds them all exactly"),
         ("price $5 €6", "STRING", "several currencies"),
         ("share 5% 6.5%", "STRING", "units"),
     ],
@@ -107,6 +106,44 @@ def test_whole_numbers_keep_every_digit_and_prices_their_decimals(measure):
 def test_a_column_that_may_mean_something_else_is_pointed_out(measure, cells, kind, cause):
     with pytest.warns(UserWarning, match=f"In t.csv, the column {cells.split()[0]} .*{cause}"):
         assert measure(cells.replace(" ", "\n")).columns[0].data_type == kind
+
+
+@pytest.mark.parametrize(
+    ("cells", "first", "last"),
+    [
+        ("OrderDate 45306 N/A 45325", "2024-01-15", "2024-02-03"),
+        ("n;paid_at 1;45306,4375 2;45350,9999884259", "2024-01-15T10:30:00", "2024-02-28T23:59:59"),
+        ("date_of_birth 20000 36526", "1954-10-03", "2000-01-01"),
+    ],
+)
+def test_a_spreadsheets_day_numbers_are_dates(measure, cells, first, last):
+    with pytest.warns(UserWarning, match="day numbers, which are read as dates"):
+        found = measure(cells.replace(" ", "\n")).table_profile.column_profile[-1]
+    assert (found.min, found.max) == (first, last)
+
+
+def test_day_numbers_in_one_file_join_the_dates_of_another(tmp_path):
+    (tmp_path / "part-0.csv").write_text("n,due\n1,2024-01-15\n")
+    (tmp_path / "part-1.csv").write_text("n,due\n2,45306\n3,45325\n")
+    with pytest.warns(UserWarning, match="day numbers"):
+        due = lakelore.profile(tmp_path)["due"]
+    assert (due.min, due.max, due.distinct_count) == ("2024-01-15", "2024-02-03", 2)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        "order_date 19737 19756",  # Days since 1970.
+        "order_date 20240115 20240203",
+        "sales_to_date 45306 45325",
+        "sales_per_day 45306 45325",
+        "date_id 45306 45325",
+        "response_time 45306 45325",
+        "update 45306 45325",
+    ],
+)
+def test_other_numbers_stay_numbers(measure, cells):
+    assert measure(cells.replace(" ", "\n")).columns[0].data_type == "BIGINT"
 
 
 def test_a_header_or_a_cell_may_be_long(measure):

@@ -9,7 +9,8 @@ import pyarrow as pa
 from lakelore.errors import TableError
 from lakelore.sources.text import spellings
 from lakelore.sources.text.cells import present
-from lakelore.sources.text.evidence import BOOLEAN, COMMA, ISO_DAY, POINT, ZONED, Evidence, Needs, Reading
+from lakelore.sources.text.day_numbers import times_of
+from lakelore.sources.text.evidence import BOOLEAN, COMMA, DAY_NUMBER, ISO_DAY, POINT, ZONED, Evidence, Needs, Reading
 from lakelore.sources.text.numbers import read_numbers
 from lakelore.sources.text.plain_spellings import Found, read_plainly, without_null_words
 
@@ -62,6 +63,8 @@ def convert(cells: pa.Array, reading: Reading) -> pa.Array:
         return pa.nulls(len(cells), kind)
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
+    if reading.spelling and reading.spelling.endswith(DAY_NUMBER):
+        return times_of(convert(cells, Reading(pa.float64(), reading.spelling.removesuffix(DAY_NUMBER))), kind)
     if cells.type != pa.string():
         return _widened(cells, kind)
     if reading.is_declared:

@@ -11,6 +11,8 @@ import pyarrow as pa
 # A spelling is one of these, or a date's format, which may end with `ZONED`.
 BOOLEAN, POINT, COMMA, DECLARED = "boolean", "point", "comma", "declared"
 ISO_DAY, ZONED = "%Y-%m-%d", " zoned"
+DAY_NUMBER = " days"
+"""After the spelling of a number, it makes that a spreadsheet's count of days."""
 ELEMENT = "element"
 _FEW_KEYS = 50
 
@@ -43,8 +45,6 @@ class Needs:
 
     has_clock: bool = False
     has_fraction: bool = False
-    has_float_marks: bool = False
-    """Whether there is an exponent, a NaN or an infinity."""
     is_finite: bool = True
     exceeds_integer: bool = False
     exceeds_double: bool = False
@@ -57,7 +57,6 @@ class Needs:
         return cls(
             any(part.has_clock for part in parts),
             any(part.has_fraction for part in parts),
-            any(part.has_float_marks for part in parts),
             all(part.is_finite for part in parts),
             any(part.exceeds_integer for part in parts),
             any(part.exceeds_double for part in parts),

@@ -34,7 +34,6 @@ def read_numbers(text: pa.Array) -> tuple[Needs, pa.Array]:
     scales = _scales_with_exponents(cells) if has_letters else _scales(cells)
     return Needs(
         has_fraction=not is_whole,
-        has_float_marks=bool(has_letters),
         is_finite=len(finite) == len(values),
         exceeds_integer=is_whole,
         exceeds_double=_loses_digits(cells, values, scales),

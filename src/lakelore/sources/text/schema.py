@@ -14,6 +14,7 @@ from lakelore.sources.conform import match_fields
 from lakelore.sources.table import DataFile
 from lakelore.sources.text import type_warnings
 from lakelore.sources.text.cells import UNNAMED
+from lakelore.sources.text.day_numbers import as_days
 from lakelore.sources.text.evidence import DECLARED, Evidence, Reading
 from lakelore.sources.text.reader import FileParser, TextReader
 from lakelore.sources.text.survey import Part
@@ -49,13 +50,18 @@ class TextSchema(NamedTuple):
     """For each column that was left as text since it can be read in two ways, the message that says so."""
 
 
-def settle(reader: TextReader, uri: str, files: Sequence[DataFile], parts: Sequence[Part]) -> TextSchema:
-    """`parts` cover the `files`, in order."""
-    return _Settlement(reader, uri, files, parts).schema()
+def settle(
+    reader: TextReader, uri: str, files: Sequence[DataFile], parts: Sequence[Part], finds_days: bool
+) -> TextSchema:
+    """`parts` cover the `files`, in order. `finds_days` lets a spreadsheet's day numbers become dates."""
+    return _Settlement(reader, uri, files, parts, finds_days).schema()
 
 
 class _Settlement:
-    def __init__(self, reader: TextReader, uri: str, files: Sequence[DataFile], parts: Sequence[Part]) -> None:
+    def __init__(
+        self, reader: TextReader, uri: str, files: Sequence[DataFile], parts: Sequence[Part], finds_days: bool
+    ) -> None:
+        self._finds_days = finds_days
         self._reader, self._uri, self._files, self._parts = reader, uri, files, parts
         self._first_files = list(accumulate((len(part.files) for part in parts), initial=0))
         self._surveyed = [file for part in parts for file in part.files]
@@ -152,7 +158,8 @@ class _Settlement:
         parsers = (self._parts[at].parser for at in places)
         witnesses = [Witness(each, parser.separator) for each, parser in zip(parts, parsers, strict=True) if parser]
         try:
-            verdict = decide(witnesses, self._reader.is_json)
+            days = as_days(name, witnesses) if self._finds_days else None
+            verdict = days or decide(witnesses, self._reader.is_json)
         except UnclearError as unclear:
             file, row = self._located(places[unclear.witness], unclear.row)
             # The value is not quoted: it may be personal, and the message goes into the catalog.
@@ -165,7 +172,9 @@ class _Settlement:
             return pa.field(name, pa.large_string())
         for (at, key), spelling in zip(keys.items(), verdict.spellings, strict=True):
             self._readings[at][name] = key, Reading(verdict.type, spelling)
-        if type_warnings.has_strays(whole := Evidence.merge(parts), verdict):
+        if days:
+            self._remarks.append(Remark(f"the column {name} has a spreadsheet's day numbers, which are read as dates."))
+        elif type_warnings.has_strays(whole := Evidence.merge(parts), verdict):
             strays = ((at, each.first_stray) for at, each in zip(places, parts, strict=True))
             file, row = next(self._located(at, row) for at, row in strays if row is not None)
             self._remarks.append(Remark(type_warnings.stray_warning(name, row, whole.strays), file))

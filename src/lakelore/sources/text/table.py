@@ -133,7 +133,8 @@ class TextTable(PlainTable):
         work, reader = self._work, TextReader(self.format == "jsonl", declared, self._dialect)
         surveyed = work.map_files(partial(survey, reader, work.parsing), tasks_of(files))
         work.parts = [part for parts in surveyed for part in parts]
-        schema = settle(reader, self.uri, files, work.parts)
+        # Whoever takes unclear columns as text converts them by rules of their own, and so day numbers too.
+        schema = settle(reader, self.uri, files, work.parts, self.format == "csv" and not self._allows_unclear)
         if schema.unclear and not self._allows_unclear:
             raise TableError(next(iter(schema.unclear.values())))
         self._findings.reader, self._findings.schema = reader, schema

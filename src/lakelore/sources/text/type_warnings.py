@@ -3,7 +3,6 @@
 No sentence quotes a value, which may be personal.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
@@ -11,8 +10,6 @@ import pyarrow as pa
 from lakelore.sources.text.evidence import POINT, Evidence, Shape
 from lakelore.sources.text.typing_rules import Verdict, Witness, decide
 
-_TIME_NAME = re.compile(r"(?i:(?<![a-z])(?:date|day|datum|time|timestamp|datetime)|[_ ](?:at|on))$|Date$|^(?i:date)")
-_FIRST_SERIAL_DAY, _LAST_SERIAL_DAY = 18_264, 54_789  # 1950 to 2050, as spreadsheets count.
 _MAX_STRAY_SHARE = 0.25
 
 
@@ -28,20 +25,13 @@ def stray_warning(name: str, row: int, strays: int) -> str:
 
 
 def type_warnings(name: str, parts: Sequence[Evidence], verdict: Verdict) -> Iterator[str]:
-    whole, needs = Evidence.merge(parts), verdict.needs
+    whole = Evidence.merge(parts)
     if verdict.type == pa.large_string():
         if cause := _why_text(whole, parts, verdict):
             yield f"the column {name} is read as text, {cause}."
     elif pa.types.is_nested(verdict.type):
         for key, child in whole.children.items():
             yield from type_warnings(f"{name}.{key}", [child], decide([Witness(child, ",")], is_json=True))
-    elif verdict.type == pa.float64() and needs.exceeds_double:
-        yield f"the column {name} has more digits than a double holds, and no decimal fits it. Its numbers are rounded."
-    elif _TIME_NAME.search(name) and _FIRST_SERIAL_DAY <= needs.low <= needs.high <= _LAST_SERIAL_DAY:
-        yield (
-            f"the column {name} is read as numbers, which look like a spreadsheet's day numbers. "
-            "To have dates, format the cells as dates and save the file again."
-        )
 
 
 def _why_text(whole: Evidence, parts: Sequence[Evidence], verdict: Verdict) -> str | None:
@@ -56,7 +46,7 @@ def _why_text(whole: Evidence, parts: Sequence[Evidence], verdict: Verdict) -> s
     if len(whole.currencies) > 1 or (whole.values and whole.with_units == whole.values):
         return "not as numbers, because they have units, or several currencies"
     if verdict.needs.has_fraction:
-        return "not as numbers, because they have more digits than a decimal holds"
+        return "not as numbers, because neither a double nor a decimal holds them all exactly"
     if has_strays(whole, verdict):
         return f"not as numbers, because {whole.strays:,} of its values are not"
     if kinds & {"time", "boolean"}:

@@ -104,4 +104,4 @@ def _type_of(spelling: str, needs: Needs) -> pa.DataType:
         digits = len(str(int(largest))) + needs.scale
         if digits <= _DECIMAL_DIGITS:
             return pa.decimal128(digits, needs.scale)
-    return pa.float64() if needs.has_float_marks else _TEXT
+    return _TEXT
