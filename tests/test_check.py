@@ -177,7 +177,7 @@ def test_a_failed_table_and_a_declared_key_are_reported_while_they_last(lake, tm
     check(keys=keys)
     broken, child, parent = check(keys=keys)
     assert broken.startswith("broken: [table] It could not be read: ")
-    assert child == "child: [key] The foreign key ref to parent broke: 5.0% of the rows find no parent."
+    assert child == "child: [key] The foreign key ref to parent broke: 5.0% of the rows have no match there."
     assert parent == "parent: [key] The primary key id broke: 1 row with a repeat or a null."
     assert check(keys=keys, thresholds="defaults: {max_orphans: 5%}\ntables: {broken: {ignore: all}}") == [parent]
 
@@ -217,7 +217,7 @@ def test_a_killed_generate_is_a_finding_and_hides_none(lake, out, orders, check)
             '{"tables": {"Sales/Orders": {"minRows": 9000}, "sales.*": {"min_rows": 1, "max_row_change": 1, '
             '"columns": {"AMOUNT": {"max_nulls": 0.01}}}}}',
             [
-                "It has 8,100 rows; the least allowed is 9,000.",
+                "It has 8,100 rows; the minimum is 9,000.",
                 "amount is null in 1.2% of the rows; the limit is 1%.",
             ],
         ),

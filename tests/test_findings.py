@@ -245,7 +245,7 @@ def test_a_thresholds_file_replaces_the_limits_of_generate_but_not_what_is_accep
     (tmp_path / "limits.yaml").write_text("tables: {t: {max_rows: 1}}")
     (tmp_path / "settings.yaml").write_text(f"accept: {{{key.id.upper()}: known}}")
     report = lakelore.check(out, thresholds=tmp_path / "limits.yaml", config=tmp_path / "settings.yaml")
-    assert [finding.message for finding in report.findings] == ["It has 2 rows; the most allowed is 1."]
+    assert [finding.message for finding in report.findings] == ["It has 2 rows; the maximum is 1."]
 
 
 def test_a_released_catalog_gets_its_history_of_findings(tmp_path, monkeypatch):

@@ -17,7 +17,7 @@ from lakelore.monitoring.loads import recording
 from lakelore.sources.file_table import FileTable
 
 from support.changing import KINDS, Parquet
-from support.lakes import data_files, write
+from support.lakes import add, commit, create, data_files, field, write
 from support.output import all_text
 from support.sales import every, history, latest_alerts, sales
 
@@ -196,6 +196,30 @@ def test_a_day_that_is_cleared_and_loaded_again_has_not_changed(table, out, told
     load(table, 2)
     told()
     assert history(out).loads == ()
+
+
+def test_a_rebuild_that_only_adds_a_column_restates_nothing(table, told):
+    told()
+    rows = pa.concat_tables(sales(number, sale=None) for number in range(DAYS))
+    write(table, rows.append_column("units", pa.repeat(1, len(rows))), mode="overwrite", schema_mode="overwrite")
+    assert told() == ["[schema] Column units was added (bigint)."]
+
+
+def test_a_restatement_that_comes_with_new_rows_names_what_it_changed(table, told):
+    told()
+    rows = pa.concat_tables(sales(number, sale=None, amount=in_cents) for number in (6, 7, 8))
+    write(table, rows, mode="overwrite", predicate="day >= '2025-03-09'")
+    assert "(day=2025-03-09, day=2025-03-10), which changed amount;" in told()[0]
+
+
+@pytest.mark.parametrize(("pause", "alarms"), [(7, 0), (0, 1)])
+def test_a_weekly_load_may_move_on_by_a_week(lake, told, pause, alarms):
+    table, found = create(lake / "t", [field("day", "date")]), []
+    for week in range(5):
+        rows = {"day": sales(7 * week, rows=30)["day"]}
+        commit(table, add(table, rows), seconds_ago=(4 - week) * pause * 86400 + 5 - week)
+        found += [finding for finding in told() if finding.startswith("[dates]")]
+    assert len(found) == alarms
 
 
 def test_a_window_that_always_moves_on_is_no_unusual_delete(table, out, told):

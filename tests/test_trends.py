@@ -87,7 +87,7 @@ def test_a_foreign_key_breaks_when_its_parent_loses_rows(lake, generate, kept, f
     generate()
     rewrite(lake / "customers", {"customer_id": range(kept)})
     assert generate()[1]["orders"] == [
-        f"The foreign key customer_id to customers broke: {found} find no parent (0% before)."
+        f"The foreign key customer_id to customers broke: {found} have no match there (0% before)."
     ]
     assert generate()[1] == {}
 

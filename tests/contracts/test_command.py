@@ -39,7 +39,7 @@ def test_the_json_the_report_and_the_exit_status(contract, lake, tmp_path):
     assert [report.get(key) for key in ("tests", "failures", "errors", "skipped")] == ["4", "1", "0", "1"]
     result = lakelore.test_contract(path, lake / "t")
     assert result.to_dict() == found
-    assert "t.n.minimum  n must be at least 0. Not so in 1 row. Such as -5." in str(result)
+    assert "t.n.minimum  n must be at least 0. This fails in 1 row. For example: -5." in str(result)
     assert "Looks &lt;right&gt;" in result._repr_html_()
     assert lakelore.test_contract.__test__ is False
 

@@ -229,7 +229,7 @@ def test_keys(contract):
     found = results(contract(table(*parts, quality=rules)), rows, values="all")
     failed = {name: result.value for name, result in found.items() if result.status != "passed"}
     assert failed == {"t.a.required": 2, "t.primaryKey": 1, "pair": 1}
-    assert (found["pair"].message, examples(found["pair"])) == ("1 value repeated, in 2 rows.", [("1, x", 2)])
+    assert (found["pair"].message, examples(found["pair"])) == ("2 rows share 1 value.", [("1, x", 2)])
 
 
 def test_nested_properties_count_rows(contract):

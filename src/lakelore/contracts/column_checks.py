@@ -56,7 +56,7 @@ def of_option(check: Option, subject: Subject, path: FieldPath, context: Context
     conditions = conditions_of(check, kind, subject.options.timezone)
     if isinstance(conditions, NotTested):
         return _settled(Verdict(*conditions))
-    return breaking_rows(subject, path, conditions, context, "Not so")
+    return breaking_rows(subject, path, conditions, context, "This fails")
 
 
 def of_metric(check: Metric, subject: Subject, path: FieldPath, context: Context) -> Reading:

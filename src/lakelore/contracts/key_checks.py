@@ -48,7 +48,7 @@ def of_duplicates(check: Duplicates, subject: Subject, context: Context) -> Read
         repeats = Repeats.of(grain())
         if repeats.keys and subject.added:
             repeats = listed()().repeats
-        words = f"{counted(repeats.keys, 'value')} repeated, in {counted(repeats.rows, 'row')}."
+        words = f"{counted(repeats.rows, 'row')} share {counted(repeats.keys, 'value')}."
         return Figure(
             repeats.keys, "values", words, Examples(paths, ask_examples) if has_values else None, repeats.rows
         )
@@ -60,7 +60,7 @@ def _within_lists(subject: Subject, path: FieldPath, field: Field, context: Cont
     """What lies in a list need only be unique within it."""
     depth = len(path) - 1 - path[::-1].index(ITEMS)
     return breaking_rows(
-        subject, path[:depth], [DistinctItems(field.steps[depth - 1 :])], context, "The list repeats one"
+        subject, path[:depth], [DistinctItems(field.steps[depth - 1 :])], context, "The list has a repeated item"
     )
 
 
@@ -86,7 +86,9 @@ def of_reference(check: Reference, contract: Contract, subject: Subject, context
             answer = scans.ask(subject.rows, orphan_values(child_keys, children, parents))
             return lambda: answer().examples
 
-        return Figure(rows, "rows", f"Not so in {counted(rows, 'row')}.", Examples(check.key, ask_examples), rows)
+        return Figure(
+            rows, "rows", f"There is no match for {counted(rows, 'row')}.", Examples(check.key, ask_examples), rows
+        )
 
     return read
 

@@ -46,7 +46,10 @@ def query_figure(check: Sql, rule: Rule, contract: Contract, subject: Subject, c
         if _shows_all(read):
             return Verdict("error", shortened(str(error), 500))
         kind = found[0] if (found := re.match(r"[A-Za-z ]{1,30} Error(?=:)", str(error))) else "An error"
-        return Verdict("error", f"{kind} while the query ran. The message may quote a value. {_HOW_TO_SEE}")
+        return Verdict(
+            "error",
+            f"{kind} while the query ran. Its text may hold personal data. {_HOW_TO_SEE}",
+        )
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return Verdict("failed", "The query gives no value.")
     figure = _comparable(value, rule)
@@ -54,7 +57,7 @@ def query_figure(check: Sql, rule: Rule, contract: Contract, subject: Subject, c
         return Figure(
             figure, "count" if query.only_counts else None, f"The query gives {shortened(_written(figure), 100)}."
         )
-    return Figure(figure, None, f"The result may be a withheld value. {_HOW_TO_SEE}", is_withheld=True)
+    return Figure(figure, None, f"The result may be personal data. {_HOW_TO_SEE}", is_withheld=True)
 
 
 def _filled_in(sql: str, rule: Rule, subject: Subject, dialect: str) -> str:

@@ -51,7 +51,8 @@ def export_dbt(
             tables = [table for table in tables if (table.source, table.table) in declared]
             files[_PROPOSED_SOURCES], stale = files[_SOURCES], set()
             notes.append(
-                f"Today's sources are in {_PROPOSED_SOURCES}. A table gets its model once {_SOURCES} lists it."
+                f"You have edited {_SOURCES}, so its new version is {_PROPOSED_SOURCES}. "
+                f"A new table gets its model once {_SOURCES} lists it."
             )
         files |= {f"{table.source}/{table.model}.sql": staging_sql(table) for table in tables}
         return editable.write(files, stale, notes)
@@ -59,14 +60,14 @@ def export_dbt(
 
 def _sources(catalog: Catalog, docs: dict[str, TableDoc]) -> list[SourceTable]:
     """Makes a dbt source of each group. The group's last two parts are taken as the database and the schema."""
-    top = Path(catalog.sources[0]).name
-    groups = list(dict.fromkeys(entry.group or top for entry in catalog.tables))
-    names = dict(zip(groups, _distinct(list(map(identifier, groups))), strict=True))
-    owners = [entry.group or top for entry in catalog.tables]
+    top = (Path(catalog.sources[0]).name,)
+    owners = [entry.parts[:-1] or top for entry in catalog.tables]
+    groups = list(dict.fromkeys(owners))
+    names = dict(zip(groups, _distinct([identifier(".".join(group)) for group in groups]), strict=True))
     wanted = [f"{names[group]}.{identifier(entry.name)}" for group, entry in zip(owners, catalog.tables, strict=True)]
     sources = []
     for group, name, entry in zip(owners, _distinct(wanted), catalog.tables, strict=True):
-        *above, schema = group.split(".")
+        *above, schema = group
         source, table = name.split(".")
         doc, database = docs[entry.doc_path], above[-1] if above else None
         sources.append(SourceTable(source, table, f"stg_{source}__{table}", schema, database, doc, deadline_of(doc)))

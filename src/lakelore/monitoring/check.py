@@ -134,7 +134,7 @@ def _catalog_findings(catalog: Catalog, trends: StoredTrends) -> Iterator[Findin
     if not catalog.complete:
         yield finding("unfinished", f"The generate of {moment(catalog.generated_at)} has not finished.")
     if trends.problem:
-        outlook = "recover it from the last good copy" if trends.is_whole else "find no good copy: restore it first"
+        outlook = "recover it from the last good copy" if trends.is_whole else "lose history: restore the file first"
         yield finding("trends", f"{trends.problem}. The next generate will {outlook}.")
 
 
@@ -157,7 +157,7 @@ def _stale_acceptances(expected: Expectations, findings: Sequence[Finding], is_o
     lasting = {finding.id for finding in findings if not finding.closed_at}
     for id in expected.accepted if is_own else ():
         if id not in lasting:
-            yield f"No open finding has the id {id}. Remove it from accept."
+            yield f"No open finding has the id {id}. You can remove it from `accept` in the settings."
 
 
 def _latest_runs(location: PathOrUri | None, locator: Locator) -> Sequence[Run]:

@@ -18,6 +18,7 @@ _SENTENCES = 4
 _KINDS = ("table", "contract", "schema", "key", "late", "volume", "nulls", "repeats", "rewrite", "dates", "values")
 # The kinds of alert that a fault of each kind sets off as well.
 _SYMPTOMS = {
+    "schema": ("rewrite",),
     "key": ("volume", "repeats", "dates"),
     "late": ("volume", "dates"),
     "volume": ("repeats", "rewrite", "dates", "values"),

@@ -45,10 +45,10 @@ def is_overruled(alert: Alert, limits: Thresholds) -> bool:
 def _row_bounds(rows: int, limits: Thresholds) -> Iterator[Alert]:
     has = f"It has {counted(rows, 'row')}"
     if limits.min_rows is not None and rows < limits.min_rows:
-        message = f"{has}; the least allowed is {count(limits.min_rows)}."
+        message = f"{has}; the minimum is {count(limits.min_rows)}."
         yield Alert("volume", "min_rows", message, severity="error", lasts=True)
     if limits.max_rows is not None and rows > limits.max_rows:
-        message = f"{has}; the most allowed is {count(limits.max_rows)}."
+        message = f"{has}; the maximum is {count(limits.max_rows)}."
         yield Alert("volume", "max_rows", message, severity="error", lasts=True)
 
 

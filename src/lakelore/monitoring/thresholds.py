@@ -39,7 +39,7 @@ def read_thresholds(
         except InputError as error:
             if not warn:
                 raise
-            warn(f"{error} These thresholds are passed over.")
+            warn(f"{error} These thresholds are ignored.")
 
     def apply(stated: TableSettings, tables: list[str]) -> None:
         columns = _column_limits(stated, {name: docs[name] for name in tables}, state.trends)

@@ -18,8 +18,9 @@ _Neighbours = Mapping[str, Collection[str]]
 class JoinGraph:
     """Build it once, and ask it many times."""
 
-    def __init__(self, relations: Relations) -> None:
-        self.relations = relations
+    def __init__(self, relations: Relations, parts: Mapping[str, Sequence[str]] | None = None) -> None:
+        """`parts` has the folders and the own name of each table in whose name a dot is not always a separator."""
+        self.relations, self._parts = relations, parts or {}
         self.outgoing: dict[str, list[ForeignKey]] = defaultdict(list)
         self._children: dict[str, set[str]] = defaultdict(set)
         self._neighbours: dict[str, set[str]] = defaultdict(set)
@@ -28,6 +29,9 @@ class JoinGraph:
             self._children[key.parent_table].add(key.table)
             self._neighbours[key.parent_table].add(key.table)
             self._neighbours[key.table].add(key.parent_table)
+
+    def parts_of(self, table: str) -> Sequence[str]:
+        return self._parts.get(table) or table.split(".")
 
     def trees(self, tables: Sequence[str]) -> list[Tree]:
         """Returns ways to connect the tables, each through other bridges. The best is first, and there may be none."""

@@ -82,15 +82,15 @@ def join_path(graph: JoinGraph, tables: Sequence[str]) -> JoinPath:
     if not trees:
         raise InputError(_why_apart(graph, wanted))
     tree, *others = trees
-    aliases = _aliases(tree.tables)
+    aliases = _aliases(graph, tree.tables)
     placed = _placed(tree, aliases)
     for table in (Counter(tables) - Counter(wanted)).elements():
         placed.append(_another_role(graph, table, aliases, placed))
-    alternatives = [*_other_keys(graph, aliases, placed), *(_other_route(other, wanted) for other in others)]
+    alternatives = [*_other_keys(graph, aliases, placed), *(_other_route(graph, other, wanted) for other in others)]
     if len(alternatives) > _MAX_ALTERNATIVES:
         alternatives[_MAX_ALTERNATIVES:] = [f"And {len(alternatives) - _MAX_ALTERNATIVES:,} more."]
     return JoinPath(
-        sql=_from_clause(tree.root, aliases[tree.root], placed, "\n"),
+        sql=_from_clause(graph, tree.root, aliases[tree.root], placed, "\n"),
         tables=[tree.root, *(each.step.target for each in placed)],
         bridges=[name for name in tree.tables if name not in wanted],
         joins=[Join(each.step.target, each.target, each.on, _cardinality(each)) for each in placed],
@@ -99,13 +99,13 @@ def join_path(graph: JoinGraph, tables: Sequence[str]) -> JoinPath:
     )
 
 
-def _aliases(tables: Sequence[str]) -> dict[str, str]:
+def _aliases(graph: JoinGraph, tables: Sequence[str]) -> dict[str, str]:
     """A table is called by its own name, or by its whole name where two share one."""
-    times = Counter(name.rpartition(".")[2].lower() for name in tables)
+    times = Counter(graph.parts_of(name)[-1].lower() for name in tables)
     aliases: dict[str, str] = {}
     taken: set[str] = set()
     for name in tables:
-        own = name.rpartition(".")[2]
+        own = graph.parts_of(name)[-1]
         aliases[name] = _unused(own if times[own.lower()] == 1 else name.replace(".", "_"), taken)
         taken.add(aliases[name].lower())
     return aliases
@@ -129,9 +129,9 @@ def _another_role(graph: JoinGraph, table: str, aliases: dict[str, str], placed:
     return _Placed(Step(key, True), aliases[key.table], _unused(aliases[table], taken))
 
 
-def _from_clause(root: str, alias: str, placed: Sequence[_Placed], separator: str) -> str:
+def _from_clause(graph: JoinGraph, root: str, alias: str, placed: Sequence[_Placed], separator: str) -> str:
     def named(table: str, alias: str) -> str:
-        return identifier(table.split(".")) + ("" if alias == table else f" AS {identifier([alias])}")
+        return identifier(graph.parts_of(table)) + ("" if alias == table else f" AS {identifier([alias])}")
 
     joins = (f"JOIN {named(each.step.target, each.target)} ON {each.on}" for each in placed)
     return separator.join([f"FROM {named(root, alias)}", *joins])
@@ -226,10 +226,10 @@ def _other_keys(graph: JoinGraph, aliases: dict[str, str], placed: Sequence[_Pla
                 yield f"{parent} also joins {alias} ON {on_clause(key, identifier([alias]), identifier([parent]))}"
 
 
-def _other_route(tree: Tree, wanted: Sequence[str]) -> str:
-    aliases = _aliases(tree.tables)
+def _other_route(graph: JoinGraph, tree: Tree, wanted: Sequence[str]) -> str:
+    aliases = _aliases(graph, tree.tables)
     bridges = ", ".join(name for name in tree.tables if name not in wanted)
-    clause = _from_clause(tree.root, aliases[tree.root], _placed(tree, aliases), " ")
+    clause = _from_clause(graph, tree.root, aliases[tree.root], _placed(tree, aliases), " ")
     return f"Through {bridges}: {clause}" if bridges else f"Without a bridge: {clause}"
 
 

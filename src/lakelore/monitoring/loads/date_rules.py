@@ -60,11 +60,13 @@ class _Dates:
         self._is_whole = self._load.mode == "whole"
         self._span = 0 if self._is_whole else median(d.late - d.early for d in map(self._days_of, sound[-9:]))
         is_sound = set(map(id, sound))
-        steps = [
-            (self._day(later) - self._day_before(load, later)) / later.commits
+        every_step = {
+            (id(load), id(later)): (self._day(later) - self._day_before(load, later)) / later.commits
             for load, later in pairwise(earlier)
-            if {id(load), id(later)} <= is_sound
-        ]
+        }
+        # If every step so far was reported, the table may simply move on by a week or a month at a time.
+        steps = [step for pair, step in every_step.items() if is_sound.issuperset(pair)]
+        steps = steps or [step for step in every_step.values() if step > 0][-1:]
         # One odd step, such as that after a pause, is no precedent.
         self._steps = sorted(steps[-30:])[: -1 if len(steps) >= FEWEST_FIGURES else None]
 
@@ -89,7 +91,10 @@ class _Dates:
     def moved_from(self, before: Load) -> Signal | None:
         start, day = self._day_before(before, self._load), self._day(self._load)
         loads = self._loads_since(before)
-        low, high = (self._steps[0], self._steps[-1] * self._load.commits) if self._steps else (0, 1)
+        pause = self._baseline.day_written(self._load) - self._baseline.day_written(before)
+        low, high = (
+            (self._steps[0], self._steps[-1] * self._load.commits) if self._steps else (0, max(pause / loads, 1))
+        )
         span = max(self._span, 0 if self._is_whole else min(self._days.late - self._days.early, 400)) // 2
         is_steady = low >= 1 and (len(self._steps) >= FEWEST_FIGURES - 2 or self._baseline.eager)
         least = min(low, 1) - span if is_steady else min(low, 0) - max(high - low, 1) - span

@@ -8,6 +8,7 @@ from lakelore.monitoring.loads.baseline import Baseline, days_in, signal_beyond
 from lakelore.monitoring.loads.figures import SHARE, Figure, Reading, share
 from lakelore.monitoring.usual_range import FEWEST_FIGURES
 from lakelore.monitoring.volume import LOAD, WHOLE, if_unusual
+from lakelore.render.wording.loads import changed_columns
 
 _REPEATS = Figure("repeats", lambda _: None, SHARE, 0.12, 0.3)
 _HANDFUL = 5
@@ -80,6 +81,8 @@ def rewrite_signal(baseline: Baseline) -> Signal | None:
         return None
     if any(other.signals and takes_back(load, other) for other in earlier[-_REPAIRED_WITHIN:]):
         return None
+    if load.added == load.removed and load.columns.keys() != load.removed_columns.keys() and not changed_columns(load):
+        return None  # The rows only gained or lost a column.
     is_young = max(len(earlier), load.version or 0) < FEWEST_FIGURES
     if load.mode == "whole" and (is_young or sum(other.mode == "whole" for other in earlier) >= 2):
         return None

@@ -48,14 +48,12 @@ def change_text(change: Change) -> str:
         more = counted(int(after - before), "more row")
         return f"The primary key {columns} broke again: {more} with a repeat or a null, {count(int(after))} in all."
     if change.kind == "primary_key":
-        cause = (
-            f"{counted(int(after), 'row')} with a repeat or a null" if after else "it is no longer found to be unique"
-        )
+        cause = f"{counted(int(after), 'row')} with a repeat or a null" if after else "it is no longer unique"
         return f"The primary key {columns} broke: {cause}."
     if change.kind == "foreign_key":
         found = "too many rows" if after is None else f"{share(after, 1)} of the rows"
         earlier = "" if before is None else f" ({share(before, 1)} before)"
-        return f"The foreign key {columns} to {change.subject} broke: {found} find no parent{earlier}."
+        return f"The foreign key {columns} to {change.subject} broke: {found} have no match there{earlier}."
     assert after is not None
     if before is None:
         return f'"{change.subject}" became common in {columns}, with {share(after, 1)} of its values.'

@@ -26,5 +26,5 @@ def outcome(result: RuleResult) -> str:
     sentences = [f"{asked.rstrip('.')}.", result.message]
     if result.examples:
         values = (f"'{each.value}'" if isinstance(each.value, str) else exact(each.value) for each in result.examples)
-        sentences.append(f"Such as {', '.join(values)}.")
+        sentences.append(f"For example: {', '.join(values)}.")
     return " ".join(filter(None, sentences))

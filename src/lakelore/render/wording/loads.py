@@ -20,8 +20,8 @@ _AMOUNTS = {
     "size": "the typical size of {} in the {rows} is",
     "median": "the median of {} in the {rows} is",
     "spread": "the middle 80% of {} in the {rows} spans",
-    "low": "the lowest tenth of {} in the {rows} lies below",
-    "high": "the highest tenth of {} in the {rows} lies above",
+    "low": "the 10th percentile of {} in the {rows} is",
+    "high": "the 90th percentile of {} in the {rows} is",
     "deviation": "the standard deviation of {} in the {rows} is",
     "length": "the mean length of {} in the {rows} is",
 }
@@ -114,7 +114,7 @@ def _rewrite(load: Load, signal: Signal, with_values: bool) -> str:
     if not signal.high:
         return f"{text}; loads usually leave old rows as they are"
     if load.removed <= 3 * signal.high:
-        return f"{text}; the rows that loads usually remove are of another age"
+        return f"{text}; loads usually remove rows of other dates"
     return f"{text}; up to {count(signal.high)} are usual"
 
 
@@ -124,14 +124,20 @@ def dated_column(load: Load) -> str | None:
 
 def changed_columns(load: Load) -> list[str]:
     """Returns the columns whose figures differ between the rows that an update removed and those that it added."""
+    pairs = [(name, old, load.columns.get(name, old)) for name, old in load.removed_columns.items()]
     if load.added != load.removed:
-        return []
+        return [name for name, old, new in pairs if _is_far_apart(old, new)]
 
     def exact(column: LoadColumn) -> object:
         counts = column.nulls, column.blanks, column.distinct, column.commonest, column.zeros, column.negatives
         return counts, column.deciles, column.deviation, column.common, column.kind == "time" and column.days
 
-    return [name for name, old in load.removed_columns.items() if exact(load.columns.get(name, old)) != exact(old)]
+    return [name for name, old, new in pairs if exact(new) != exact(old)]
+
+
+def _is_far_apart(old: LoadColumn, new: LoadColumn) -> bool:
+    """Where new rows came with the updated ones, only numbers of a quite different size prove a change."""
+    return bool(old.size and new.size and abs(old.size[0] - new.size[0]) > max(math.log(5), 2 * old.size[1]))
 
 
 def _between(low: str, high: str) -> str:
