@@ -1,8 +1,7 @@
 """The rules on loads, with the profiles of made-up days. bench/loads.py runs them on real ones."""
 
 import re
-from datetime import UTC, date, datetime, time, timedelta
-from functools import cache
+from datetime import date, timedelta
 
 import msgspec
 import numpy as np
@@ -11,49 +10,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lakelore.engines.chunks import Chunk
-from lakelore.engines.measures import ColumnValues, CounterPlan
-from lakelore.model.loads import Load, LoadHistory, Position
+from lakelore.model.loads import LoadHistory
 from lakelore.monitoring.days import day_number, month_edge
 from lakelore.monitoring.loads.alerts import load_alerts
-from lakelore.monitoring.loads.baseline import Context
-from lakelore.monitoring.loads.column_figures import measured
-from lakelore.monitoring.loads.judging import judged
 from lakelore.monitoring.usual_range import Tolerance, violated_range
 
+from support.judged_loads import ANY_COLUMNS, DAYS, after, ordinary, record
 from support.sales import FIRST_DAY, every, sales
-
-DAYS = 20
-
-
-def load_of(rows, number, mode="append"):
-    def figures(field):
-        counter = ColumnValues((field.name,), field.type).counter(CounterPlan(len(rows)))
-        counter.add(Chunk(rows.to_batches(), 0))
-        return measured("UTC", counter.finish(len(rows))).figures
-
-    written = int(datetime.combine(FIRST_DAY + timedelta(number + 1), time(2), UTC).timestamp() * 1000)
-    columns = {field.name: figures(field) for field in rows.schema}
-    return Load(
-        written_millis=written, seen_millis=written, version=number, mode=mode, added=len(rows), columns=columns
-    )
-
-
-def after(earlier, days, mode="append"):
-    """Judges the days in turn. Each is its number and its rows."""
-    loads = list(earlier)
-    for number, rows in days:
-        loads.append(judged(load_of(rows, number, mode), loads, Context("UTC")))
-    return loads
-
-
-@cache
-def ordinary():
-    return after([], ((number, sales(number)) for number in range(DAYS)))
-
-
-def record(loads):
-    return LoadHistory(position=Position(0), loads=tuple(loads))
 
 
 def messages(loads):
@@ -176,26 +139,8 @@ def test_a_rewritten_table_that_only_grows_is_judged_by_what_it_gained():
     assert re.search(r"the typical size of amount in the new rows is (1,9|2,0)\d\d;", message)
 
 
-_COLUMNS = st.sampled_from(
-    [
-        (pa.float64(), st.floats()),
-        (pa.int64(), st.integers(-(2**63), 2**63 - 1) | st.integers(0, 2)),
-        (pa.decimal128(38, 2), st.decimals(-(10**35), 10**35, places=2)),
-        (pa.string(), st.text(max_size=3) | st.dates().map(str)),
-        (pa.date32(), st.integers(-(2**31), 2**31 - 1) | st.integers(20_000, 20_030)),
-        (pa.bool_(), st.booleans()),
-    ]
-).flatmap(
-    lambda column: st.lists(
-        st.lists(column[1] | st.none(), min_size=1, max_size=4).map(lambda values: pa.array(values * 12, column[0])),
-        min_size=2,
-        max_size=9,
-    )
-)
-
-
 @settings(max_examples=80)
-@given(_COLUMNS, st.sampled_from(["append", "whole"]))
+@given(ANY_COLUMNS, st.sampled_from(["append", "whole"]))
 def test_any_values_can_be_judged_stored_and_told(columns, mode):
     loads = after([], ((number, pa.table({"x": column})) for number, column in enumerate(columns)), mode)
     stored = msgspec.json.decode(msgspec.json.encode(record(loads)), type=LoadHistory)

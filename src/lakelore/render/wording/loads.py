@@ -70,10 +70,10 @@ def _clause(load: Load, signal: Signal, value: float, low: float, high: float) -
     if rule in _SHARES:
         return f"{name} {_SHARES[rule].format(share(value, 1), rows=rows, subject=subject)}; {shares}"
     if rule in _AMOUNTS:
-        usual = _between(_amount(low), _amount(high))
-        return f"{_AMOUNTS[rule].format(name, rows=rows)} {_amount(value)}; {usual} is usual"
+        usual = _between(amount(low), amount(high))
+        return f"{_AMOUNTS[rule].format(name, rows=rows)} {amount(value)}; {usual} is usual"
     if rule == "relative_size":
-        times = _amount(float(f"{value / math.sqrt(low) / math.sqrt(high):.2g}"))
+        times = amount(float(f"{value / math.sqrt(low) / math.sqrt(high):.2g}"))
         return f"the values of {name} in the {rows} are about {times} times their usual size"
     if rule == "form":
         return f"{share(value, 1)} of the values of {name} in the {rows} {subject}; {shares}"
@@ -144,7 +144,7 @@ def _between(low: str, high: str) -> str:
     return low if low == high else f"{low} to {high}"
 
 
-def _amount(value: float) -> str:
+def amount(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
