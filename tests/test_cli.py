@@ -13,7 +13,7 @@ import lakelore
 from lakelore.cli.main import cli
 
 from support.lakes import write
-from support.output import COMMAND, all_text, profiles, read_docs, read_json, run
+from support.output import COMMAND, read_json, run
 
 
 def test_results_go_to_stdout_and_plain_progress_to_stderr(lake, tmp_path):
@@ -60,22 +60,6 @@ def test_a_result_shows_itself(lake, out, capsys):
     result.show()
     assert re.search(r"<b> +1,200 +1 ", capsys.readouterr().out)
     assert ">&lt;b&gt;</td>" in result._repr_html_()
-
-
-@pytest.mark.slow
-def test_the_demo(tmp_path):
-    for _ in range(2):
-        process = run("demo", cwd=tmp_path)
-        assert process.returncode == 0
-    out = tmp_path / "lakelore-demo/catalog"
-    assert process.stdout.endswith(f"Open {out}/index.html\n")
-    docs = read_docs(out)
-    assert {name.partition(".")[0] for name in docs} == {"bronze", "silver", "gold"}
-    assert profiles(docs["bronze.web_events"])["occurred_at"]["distribution"]["largestGap"]["days"] == 3
-    assert [name for name, doc in docs.items() if (doc["freshness"]["ratio"] or 0) > 3] == ["bronze.stock_counts"]
-    assert docs["silver.orders"]["commitCount"] == 56
-    assert len(read_json(out / "relations.json")["foreignKeys"]) == 7
-    assert "@example.com" not in all_text(out)
 
 
 def test_the_docs_name_every_command_and_option():

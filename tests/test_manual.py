@@ -58,7 +58,7 @@ def pages_with_examples():
         for name, text in sorted(manual_of(archive).items()):
             if examples_in(text) not in found.values():
                 found[f"{release_of(archive)}/{name}"] = examples_in(text)
-    return [pytest.param(listed, id=name) for name, listed in found.items() if listed]
+    return [pytest.param(listed, "/" not in name, id=name) for name, listed in found.items() if listed]
 
 
 def anchors(page):
@@ -98,9 +98,19 @@ def execute(*command):
     return subprocess.run(command, capture_output=True, text=True, timeout=300)
 
 
+def wording(text):
+    """The demo's dates and figures depend on the day on which it is written."""
+    return re.sub(r"\d+(?:[,.]\d+)*", "0", text)
+
+
+def without_payments(printed):
+    """The demo of 0.1.0 had no such table, and so only one finding."""
+    return re.sub(r"(?m)^bronze\.payments: .*\n", "", printed).replace("3 findings", "1 finding")
+
+
 @pytest.mark.usefixtures("newcomer")
-@pytest.mark.parametrize("listed", pages_with_examples())
-def test_the_examples_of_a_page_run_in_their_order(listed):
+@pytest.mark.parametrize(("listed", "is_current"), pages_with_examples())
+def test_the_examples_of_a_page_run_in_their_order(listed, is_current):
     for language, text in listed:
         code = "".join(line for line in text.splitlines(keepends=True) if not line.startswith(tuple(NOT_RUN)))
         assert not ELSEWHERE.search(re.sub(r"# .*", "", code))
@@ -111,7 +121,8 @@ def test_the_examples_of_a_page_run_in_their_order(listed):
         elif language == "console":
             for command, shown in re.findall(r"(?m)^\$ (.*)\n((?:[^$].*\n)*)", code):
                 process = execute("sh", "-c", command)
-                assert re.sub(r"\d+", "0", process.stdout + process.stderr) == re.sub(r"\d+", "0", shown)
+                printed = process.stdout + process.stderr
+                assert wording(printed if is_current else without_payments(printed)) == wording(shown)
         else:
             process = execute(*{"sh": ("sh", "-ec"), "python": (sys.executable, "-c")}[language], code)
             assert process.returncode == 0, f"{code}\n{process.stdout}{process.stderr}"

@@ -1,70 +1,70 @@
-"""Writes the demo's lake and catalogs it."""
+"""Writes the demo's lake, and catalogs it as it grows."""
 
-import json
 import os
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
+from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-import pyarrow as pa
-from deltalake import write_deltalake
-
-from lakelore.catalog.api import CatalogResult, generate
+from lakelore.catalog.api import CatalogResult, generate_catalog
 from lakelore.catalog.progress import Progress
+from lakelore.config.settings_file import load_settings
+from lakelore.demo.delta_files import DatedFile, delta_files
+from lakelore.demo.folder import DemoFolder
 from lakelore.demo.pipeline import copy_backdated, track_jobs
-from lakelore.demo.shop import DemoTable, shop_tables
+from lakelore.demo.reported_jobs import open_lineage_events
+from lakelore.demo.rows import DAYS
+from lakelore.demo.shop import Shop
 from lakelore.demo.standardizing import add_standardized_table
-from lakelore.errors import InputError
-from lakelore.output.folder import OutputFolder
+
+# After how many days of loads the earlier runs of `generate` took place.
+_EARLIER_RUNS = (DAYS - 14, DAYS - 7)
+_CONFIG = files("lakelore.demo") / "config"
 
 
-def build_demo(folder: str, progress: Progress) -> CatalogResult:
-    if "://" in folder:
-        raise InputError("The demo writes to a local folder, not to a URI.")
-    lake, store = OutputFolder(f"{folder}/lake"), OutputFolder(f"{folder}/runs")
-    with TemporaryDirectory(prefix="lakelore-") as scratch, lake.locked(), store.locked():
-        draft, tracked, backdated = (Path(scratch, name) for name in ("lake", "tracked", "retold"))
-        tables = shop_tables(datetime.now(UTC))
-        for table in tables:
-            _write(table, draft / table.path)
-        with patch.dict(os.environ, OPENLINEAGE_URL=""):  # Made-up runs do not belong in anyone's lineage service.
-            ends = track_jobs(tables, draft, tracked)
-            add_standardized_table(draft, tracked, datetime.now(UTC))
-        copy_backdated(tracked, backdated, ends, draft, Path(lake.path))
-        _publish(draft, lake)
-        _publish(backdated, store)
-    return generate(
-        lake.path, f"{folder}/catalog", config=False, sample_data_count=5, store=store.path, progress=progress
-    )
+class _Quiet(Progress):
+    """The earlier runs have no store of runs yet, and would warn of that."""
+
+    def warn(self, message: str) -> None: ...
 
 
-def _publish(draft: Path, output: OutputFolder) -> None:
-    """Copies the files through `OutputFolder`, so that a second demo replaces the first and nothing else."""
-    files = {file.relative_to(draft).as_posix(): file for file in draft.rglob("*") if file.is_file()}
-    output.claim(files)
-    for name, file in files.items():
-        output.write(name, file.read_bytes())
-    output.keep_only(files)
+def build_demo(path: str, progress: Progress) -> CatalogResult:
+    folder, shop = DemoFolder(path), Shop(datetime.now(UTC))
+    loaded = [file for table in shop.tables.values() for file in delta_files(table)]
+    places = {"roots": folder.lake, "output": folder.catalog, "store": folder.store}
+    settings = partial(load_settings, folder.path / "config/lakelore.yaml", cache=False, **places)
+    with folder.emptied(), TemporaryDirectory(prefix="lakelore-") as scratch:
+        folder.add_missing({f"config/{file.name}": file.read_bytes() for file in _CONFIG.iterdir()})
+        for morning in map(shop.morning, _EARLIER_RUNS):
+            folder.add({f"lake/{file.path}": file.data for file in loaded if file.at < morning})
+            generate_catalog(settings(contracts=[], openlineage=[]), _Quiet(), as_of=morning)
+        folder.add({f"lake/{file.path}": file.data for file in loaded})
+        folder.add({"openlineage/events.jsonl": open_lineage_events(shop.tables, folder.lake)})
+        folder.add(_run_jobs(shop, loaded, Path(scratch), folder.lake))
+        _leave_stray_file(folder.lake)
+        return generate_catalog(settings(), progress)
 
 
-def _write(table: DemoTable, path: Path) -> None:
-    for version, write in enumerate(table.writes):
-        rows = write.rows.to_arrow()
-        schema = pa.schema(field.with_metadata(table.field_metadata.get(field.name, {})) for field in rows.schema)
-        write_deltalake(
-            path,
-            rows.cast(schema),
-            mode="overwrite" if write.replaces else "append",
-            partition_by=table.partition_by,
-            description=table.description,
-        )
-        _backdate(path / "_delta_log" / f"{version:020}.json", write.at)
+def _leave_stray_file(lake: Path) -> None:
+    """The catalog lists it as skipped, which it would not do for a file that is recorded as lakelore's own."""
+    with suppress(FileExistsError), (lake / "bronze/delivery_note.xml").open("x", encoding="utf-8") as file:
+        file.write('<delivery pallets="4"/>\n')
 
 
-def _backdate(commit: Path, at: datetime) -> None:
-    actions = [json.loads(line) for line in commit.read_text(encoding="utf-8").splitlines()]
-    for action in actions:
-        if "commitInfo" in action:
-            action["commitInfo"]["timestamp"] = int(at.timestamp() * 1000)
-    commit.write_text("".join(json.dumps(action) + "\n" for action in actions), encoding="utf-8")
+def _run_jobs(shop: Shop, loaded: Collection[DatedFile], scratch: Path, lake: Path) -> Mapping[str, bytes]:
+    """Runs the jobs on a draft of the lake, and returns the files that they wrote."""
+    draft, tracked = scratch / "demo/lake", scratch / "tracked"
+    for file in loaded:
+        if file.path.startswith("silver/products/"):
+            (draft / file.path).parent.mkdir(parents=True, exist_ok=True)
+            (draft / file.path).write_bytes(file.data)
+    with patch.dict(os.environ, OPENLINEAGE_URL=""):  # Made-up runs do not belong in anyone's lineage service.
+        ends = track_jobs(shop.tables, draft, tracked)
+        add_standardized_table(draft, tracked, datetime.now(UTC))
+    copy_backdated(tracked, scratch / "demo/runs", ends, draft, lake)
+    written = (file for file in draft.parent.rglob("*") if file.is_file())
+    return {file.relative_to(draft.parent).as_posix(): file.read_bytes() for file in written}

@@ -2,24 +2,23 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
 from itertools import cycle
 from pathlib import Path
 
-import polars as pl
 import pyarrow as pa
 from deltalake import DeltaTable
 
-from lakelore.demo.shop import DemoTable, Write
+from lakelore.demo.shop import DemoTable
 from lakelore.model.events import Event
 from lakelore.storage.locator import Locator
 from lakelore.tracking.operations import dataset_op_logger, log_dataset_op
 from lakelore.tracking.runs import tracked_run
 from lakelore.tracking.store import Store
 
-_RUNS = 8
+_RUNS = 3
 _SHOP = "postgresql://shop-db.example.com/shop"
 # For each job, the datasets that it reads and the tables that it writes.
 _JOBS = {
@@ -32,18 +31,18 @@ _JOBS = {
 }
 
 
-def track_jobs(tables: Sequence[DemoTable], lake: Path, store: Path) -> dict[str | None, datetime]:
+def track_jobs(tables: Mapping[str, DemoTable], lake: Path, store: Path) -> dict[str | None, datetime]:
     """Tracks the jobs, and returns the end time that each run should be backdated to."""
-    writes, ends = {table.path: table.writes for table in tables}, {}
+    ends = {}
     for job, (sources, targets) in _JOBS.items():
         for back in range(-_RUNS, 0):
-            written = {target: writes[target][back] for target in targets}
+            written = {target: tables[target].writes[back] for target in targets}
             at = max(write.at for write in written.values())
             with tracked_run(job, store=store, values="safe") as run:
                 for source, write in zip(sources, cycle(written.values())):
-                    rows = _rows_as_of(writes[source], at) if source in writes else write.rows
-                    path = lake / source if source in writes else source.format(day=at.date() - timedelta(days=1))
-                    profiled = back == -1 and source not in writes
+                    rows = tables[source].rows_as_of(at) if source in tables else write.rows
+                    path = lake / source if source in tables else source.format(day=at.date() - timedelta(days=1))
+                    profiled = back == -1 and source not in tables
                     log_dataset_op(
                         path, "read", rows, with_stats=profiled, with_histograms=profiled, with_partition="=" in source
                     )
@@ -51,42 +50,36 @@ def track_jobs(tables: Sequence[DemoTable], lake: Path, store: Path) -> dict[str
                     log_dataset_op(lake / target, "write", write.rows, with_stats=False)
             ends[run.id] = at
     for night in range(1, 4):  # These failed runs explain why the stock counts are stale.
-        at = writes["bronze/stock_counts"][-1].at + timedelta(days=night)
+        at = tables["bronze/stock_counts"].writes[-1].at + timedelta(days=night)
         path = _JOBS["count_stock"][0][0].format(day=at.date() - timedelta(days=1))
         run = tracked_run("count_stock", store=store, values="safe")
         with suppress(PermissionError), run, dataset_op_logger(path, "read", with_partition=True):
             raise PermissionError("The server refused the login: the account has expired")
         ends[run.id] = at
     with tracked_run("export_sales", store=store, values="safe") as run:
-        at = writes["gold/daily_sales"][-1].at
-        sales = _rows_as_of(writes["gold/daily_sales"], at)
+        at = tables["gold/daily_sales"].writes[-1].at
+        sales = tables["gold/daily_sales"].rows_as_of(at)
         log_dataset_op(lake / "gold/daily_sales", "read", sales, with_stats=False)
         log_dataset_op("bigquery://eu/example-shop/reports/daily_sales", "write", sales, with_histograms=True)
-    return ends | {run.id: at + timedelta(minutes=20)}
+    return ends | {run.id: at + timedelta(minutes=5)}
 
 
-def copy_backdated(store: Path, copy: Path, ends: Mapping[str | None, datetime], scratch: Path, lake: Path) -> None:
-    """Copies the events, as if each run had taken minutes, ended at its time in `ends`, and used `lake`."""
-    old, new = (os.path.realpath(folder).replace(os.sep, "/") for folder in (scratch, lake))
+def copy_backdated(store: Path, copy: Path, ends: Mapping[str | None, datetime], draft: Path, lake: Path) -> None:
+    """Copies the events, as if each run had taken minutes, ended at its time in `ends`, and used `lake` for `draft`."""
+    old, new = (os.path.realpath(folder).replace(os.sep, "/") for folder in (draft, lake))
     rows = pa.table(DeltaTable(store).scan()).to_pylist()
     last = {row["run_id"]: row["ended_at"] for row in rows if row["event"] == "run_ended"}
     for row in rows:
         for name in ("dataset", "path"):
-            if row[name]:
-                row[name] = row[name].replace(old, new)
-        if row["contents"]:
-            row["contents"] = row["contents"].replace(_in_json(old), _in_json(new))
+            row[name] = row[name] and row[name].replace(old, new)
+        for name in ("contents", "inputs"):
+            row[name] = row[name] and row[name].replace(_in_json(old), _in_json(new))
         for name in ("started_at", "ended_at"):
             if row[name] and row["run_id"] in ends:
                 early = (last[row["run_id"]] - row[name]).total_seconds()
-                row[name] = ends[row["run_id"]] - timedelta(seconds=600 * early / (early + 0.1))
+                row[name] = ends[row["run_id"]] - timedelta(seconds=240 * early / (early + 0.1))
     Store(Locator().locate(copy)).append([Event(**row) for row in rows])
 
 
 def _in_json(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)[1:-1]
-
-
-def _rows_as_of(writes: Sequence[Write], moment: datetime) -> pl.DataFrame:
-    done = [write for write in writes if write.at <= moment] or [writes[0]]
-    return done[-1].rows if done[-1].replaces else pl.concat(write.rows for write in done)
