@@ -262,7 +262,7 @@ def test_a_setting_that_matches_no_folder_is_reported(lake):
 def test_partition_values_stay_out_of_names(lake, out):
     put(lake, ["a/email=alice@example.com/batch/0.parquet", "b/name=Alice.parquet", "b/x/0.parquet"])
     write(lake / "c/name=Alice/orders", ROW)
-    before = set(file_counts(lake))
+    before = set(lakelore.Lake(lake).list_tables())
     write(lake / "c/name=Aaron/orders", ROW)
     put(lake, {"d/name=Alice/t/_delta_log/00000000000000000000.json": "damaged"})
     result = lakelore.generate(lake, out)

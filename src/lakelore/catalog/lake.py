@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal, TypeVar, get_args
 
 from msgspec.structs import replace
 
+from lakelore.catalog.private_names import with_private_names
 from lakelore.catalog.project_rules import ProjectRules
 from lakelore.catalog.scheduler import scheduled
 from lakelore.catalog.selection import Selection
@@ -262,7 +263,7 @@ class Lake:
 
     @lazy
     def _tables(self) -> list[NamedTable]:
-        return named(self._inventory.tables)
+        return named(with_private_names(self._inventory.tables))
 
     @lazy
     def _rules(self) -> ProjectRules:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from lakelore.catalog.paths import doc_paths
+from lakelore.catalog.private_names import with_private_names
 from lakelore.catalog.selection import Selection
 from lakelore.catalog.skipped import skipped_within
 from lakelore.catalog.unseen import IF_MEANT, EarlierTables, parts_of, place_of
@@ -40,6 +41,7 @@ def read_roster(settings: Settings, locator: Locator, earlier: Catalog) -> Roste
     # The outage of one root among several must not hold up the others.
     may_fail = earlier.sources if len(earlier.sources) > 1 else ()
     inventory, entries = find_tables(settings.roots, locator, settings.folders, may_fail), earlier.tables
+    inventory.tables = with_private_names(inventory.tables)
     before = EarlierTables(entries, inventory)
     if not settings.allow_empty:
         before.refuse_empty_roots()

@@ -9,6 +9,7 @@ from itertools import chain
 
 from lakelore.errors import NotFoundError
 from lakelore.model.documents import CatalogEntry
+from lakelore.privacy.personal_values import MASK
 from lakelore.render.wording.figures import counted
 from lakelore.sources.discovery import Inventory
 from lakelore.sources.resolve import catalog_prefix
@@ -48,8 +49,11 @@ class EarlierTables:
     def unseen(self, allow_empty: bool) -> Iterator[tuple[CatalogEntry, str]]:
         """Yields each table that may still exist although it was not found, with the cause."""
         by_name = {".".join(table.segments): table for table in self._failed.values()}
+        sound = {".".join(table.segments) for table in self._found.values() if not table.error}
         for place, entry in self._entries:
             if place in self._found and place not in self._failed:
+                continue
+            if MASK in entry.uri and entry.fully_qualified_name in sound:  # Its neighbours have the same place.
                 continue
             # A name finds the folder where a place does not, as when the lake has moved.
             groups = map(".".join, upwards(tuple(entry.fully_qualified_name.split("."))))

@@ -54,6 +54,10 @@ class FileTable(ABC):
     def read_history(self, limit: int | None = None) -> list[Commit]:
         return []
 
+    def read_table_id(self) -> str | None:
+        """Returns what stays the same for as long as the table exists, if its format has such a thing."""
+        return None
+
     def at_marker(self, marker: str) -> "FileTable":
         """Opens another version in the same way as this one. The last few are remembered, with their snapshots."""
         opened = self._other_versions.pop(marker, None) or self._open_marker(marker)

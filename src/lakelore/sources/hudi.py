@@ -58,6 +58,10 @@ class HudiTable(FileTable):
         )
         return fingerprint(self._writes, *newest.stat())
 
+    def read_table_id(self) -> str:
+        """Hudi has no id, but this file is seldom rewritten, and says when it was."""
+        return fingerprint((self.root / f"{TIMELINE_FOLDER}/hoodie.properties").read())
+
     def read_history(self, limit: int | None = None) -> list[Commit]:
         with _explained():
             numbered = list(enumerate(self._commits))[::-1][:limit]

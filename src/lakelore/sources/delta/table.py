@@ -23,6 +23,9 @@ class DeltaTable(FileTable):
     def read_fingerprint(self) -> str:
         return self._log.read_fingerprint()
 
+    def read_table_id(self) -> str | None:
+        return next((each.get("id") for each in self._log.read_actions("metaData", ["id"])), None)
+
     def read_history(self, limit: int | None = None) -> list[Commit]:
         return self._log.read_commits(limit)
 

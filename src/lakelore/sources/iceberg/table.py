@@ -63,6 +63,9 @@ class IcebergTable(FileTable):
     def read_fingerprint(self) -> str:
         return fingerprint(self._file.uri if self._file else None, self._metadata)
 
+    def read_table_id(self) -> str | None:
+        return self._metadata.get("table-uuid")
+
     def read_history(self, limit: int | None = None) -> list[Commit]:
         commits = [_commit(*numbered) for numbered in self._ancestry[:limit]]
         log = self._metadata.get("snapshot-log") or []
