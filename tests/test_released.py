@@ -18,7 +18,8 @@ def _in_the_folder_of_a_release(request, tmp_path, monkeypatch):
 
 
 def stored_json():
-    return {path: data for path, data in contents(Path("catalog")).items() if path.endswith(".json")}
+    files = contents(Path("catalog")).items()
+    return {path: data for path, data in files if path.endswith(".json") and "lakelore-files" not in path}
 
 
 def with_fields_of(old, new):

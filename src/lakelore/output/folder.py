@@ -13,12 +13,15 @@ from lakelore.model.documents import FORMAT_VERSION
 from lakelore.model.record import Record, from_json, to_json
 from lakelore.output.backend import Backend, Uri
 from lakelore.output.disk import DiskBackend
+from lakelore.output.first_release import files_of_first_release
 from lakelore.storage.location import PathOrUri
 from lakelore.storage.locator import Locator
 
 T = TypeVar("T")
 
 MANIFEST = ".lakelore-files.json"
+MANIFEST_COPY = "lakelore-files.json"
+"""A catalog has the list twice, since `cp out/*` and many uploaders leave out hidden files."""
 _LOCK = ".lakelore.lock"
 _OWN_FORMAT = b'{\n  "formatVersion": %d,' % FORMAT_VERSION
 _NO_NAMES = frozenset({"", ".", ".."})
@@ -59,6 +62,8 @@ class OutputFolder:
         with self._files.locked(_LOCK):
             self._owned, self._written = self.read_owned(), set()
             yield
+            if "catalog.json" in self._owned and self._files.read(MANIFEST_COPY) != (listed := _listed(self._owned)):
+                self._files.replace(MANIFEST_COPY, listed)
 
     def has(self, path: str) -> bool:
         return bool(self._files.present([path]))
@@ -125,21 +130,27 @@ class OutputFolder:
         return path
 
     def _record(self, paths: set[str]) -> None:
-        self._files.replace(MANIFEST, to_json(_Manifest(FORMAT_VERSION, sorted(paths))), durable=True)
+        self._files.replace(MANIFEST, _listed(paths), durable=True)
         self._owned = paths
 
     def read_owned(self) -> set[str]:
-        data = self.read(MANIFEST)
-        if data is None:
-            return set()
+        for name in (MANIFEST, MANIFEST_COPY):
+            if (data := self.read(name)) is not None:
+                break
+        else:
+            return set(filter(is_inside, files_of_first_release(self._location, self.read)))
         try:
             files = from_json(data, _Manifest).files
         except msgspec.DecodeError as error:
             raise OutputError(
-                f"{self.path / MANIFEST}, the list of lakelore's own files, is damaged ({error}). "
+                f"{self.path / name}, the list of lakelore's own files, is damaged ({error}). "
                 "Restore it, or choose an empty output."
             ) from None
         return {path for path in files if is_inside(path)}
+
+
+def _listed(paths: Iterable[str]) -> bytes:
+    return to_json(_Manifest(FORMAT_VERSION, sorted(paths)))
 
 
 def is_inside(path: str) -> bool:

@@ -22,7 +22,7 @@ from lakelore.sources.iceberg.table import METADATA_FOLDER, IcebergTable, is_met
 from lakelore.sources.plain.partitions import is_hive_folder
 from lakelore.storage.location import Listing, Location, is_within
 
-_OUTPUT_MANIFEST = ".lakelore-files.json"
+_OUTPUT_MANIFESTS = (".lakelore-files.json", "lakelore-files.json")
 _STORE_STAMP = "_lakelore.json"
 
 _HIDDEN = "Names that start with . or _ are hidden from readers."
@@ -161,8 +161,8 @@ class Walk:
 
     def _take_files(self, folder: Folder, listing: Listing) -> None:
         location = folder.location
-        if _OUTPUT_MANIFEST in listing.files:
-            folder.own_files = folder.own_files | _read_own_files(location)
+        if manifest := next((name for name in _OUTPUT_MANIFESTS if name in listing.files), None):
+            folder.own_files = folder.own_files | _read_own_files(location, manifest)
         folder.visible_files = sum(not name.startswith((".", "_")) for name in (*listing.files, *listing.unreachable))
         folder.sink = _sink_of(folder, listing)
         folder.omitted += [Omission(name, _UNREACHABLE, not name.endswith("/")) for name in listing.unreachable]
@@ -227,8 +227,8 @@ def _sink_of(folder: Folder, listing: Listing) -> SinkLog | None:
     return SinkLog(location)
 
 
-def _read_own_files(output: Location) -> set[str]:
+def _read_own_files(output: Location, manifest: str) -> set[str]:
     """A catalog may share its folder with tables, so only the files that it recorded are left out."""
     with suppress(NotFoundError, msgspec.DecodeError, KeyError, TypeError):
-        return {(output / path).uri for path in msgspec.json.decode((output / _OUTPUT_MANIFEST).read())["files"]}
+        return {(output / path).uri for path in msgspec.json.decode((output / manifest).read())["files"]}
     return set()
