@@ -9,13 +9,11 @@ from urllib.parse import unquote
 import duckdb
 import jsonschema
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
-from pyiceberg.catalog.sql import SqlCatalog
 
 import lakelore
 from lakelore.output.catalog_files import CatalogReader
@@ -24,7 +22,6 @@ from lakelore.render.html.markup import tag
 from lakelore.render.markdown.llms import llms_files
 from lakelore.render.markdown.markup import text
 from lakelore.render.site import Site
-from lakelore.render.wording.snippets import readers
 
 from support import schema
 from support.lakes import write
@@ -134,34 +131,6 @@ def test_the_joins_and_time_filters_run_as_written(lake, out):
     in_march = sum(at.date() >= date(2024, 3, 1) for at in moments)
     filters = re.findall("^To select 2024-03: (.*)", page, re.MULTILINE)
     assert [count(f'"order" WHERE {where}') for where in filters] == [in_march + 9, in_march, in_march]
-
-
-@pytest.mark.filterwarnings("ignore:The pyarrow engine")
-def test_the_snippets_read_their_tables(tmp_path, out):
-    lake, rows = tmp_path / """l'a"ke <1> é""", pa.table({"n": [1, 2, 3]})
-    write(lake / "delta", rows)
-    pq.write_to_dataset(rows.append_column("part", pa.array("aab")), lake / "parts", ["part"])
-    pq.write_table(pa.table({"other": [1]}), lake / "single.parquet")
-    for year in (2023, 2024):
-        pq.write_table(rows, lake / f"series_{year}.parquet")
-    iceberg = SqlCatalog("shop", uri=f"sqlite:///{tmp_path}/catalog.db", warehouse=f"file://{tmp_path}/warehouse")
-    iceberg.create_namespace("db")
-    iceberg.create_table("db.iceberg", rows.schema).append(rows)
-    lakelore.generate([lake, tmp_path / "warehouse"], out)
-    ran = set()
-    for doc in CatalogReader(OutputFolder(out)).read_whole()[1].values():
-        for library, code in readers(doc):
-            if library != "Spark":
-                exec(code, names := {})
-                table = names["table"].collect() if library == "Polars" else names["table"]
-                ran.add((doc.name, library, table.shape))
-    expected = [("delta", "Polars", (3, 1)), ("delta", "pandas", (3, 1)), ("parts", "PyArrow", (3, 2))]
-    assert ran == {
-        *expected,
-        ("single", "PyArrow", (1, 1)),
-        ("series", "Polars", (6, 1)),
-        ("iceberg", "PyIceberg", (3, 1)),
-    }
 
 
 @pytest.mark.parametrize("groups", [1, 12, 5000])

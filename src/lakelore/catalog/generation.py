@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from lakelore.catalog.addresses import Addresses
 from lakelore.catalog.kept_keys import with_kept_keys
 from lakelore.catalog.knowledge import TeamKnowledge
 from lakelore.catalog.paths import dotted_parts
@@ -88,6 +89,7 @@ class Generation:
         self.tables, self.doc_paths = self.roster.tables, self.roster.doc_paths
         self._names = [table.qualified_name for table in self.tables]
         self._options = {table.qualified_name: self.options.of(table) for table in self.tables}
+        self._addresses = Addresses(self.roster.sources, self.roster.all_tables, self.settings.folders)
         self._known = KnownValues()
         self._now = self._clock()
         self._outcomes: dict[str, Outcome] = {}
@@ -203,6 +205,8 @@ class Generation:
             outcome = Outcome(self._keep_failed(table, failure.error), failure, attempt.seconds)
         else:
             doc, was_scanned, self._pinned[name], is_stored, loads = attempt.result
+            if (address := self._addresses.of(table.found, self._gate_for(table))) != doc.address:
+                doc, is_stored = replace(doc, address=address), False
             if loads:
                 self._loads.keep(self.doc_paths[name], loads)
             folder = None if table.found.remote else folder_id(os.path.dirname(table.found.uri))

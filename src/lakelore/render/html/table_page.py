@@ -21,7 +21,7 @@ from lakelore.render.html.widgets import age, badge, copy_button, diagram, grid,
 from lakelore.render.site import Site
 from lakelore.render.wording import tables as wording
 from lakelore.render.wording.figures import UNKNOWN, count, counted, exact, moment, shortened, size
-from lakelore.render.wording.snippets import readers
+from lakelore.render.wording.readers import readers
 
 _COMMITS_DRAWN = 100
 _PARTITIONS_NAMED = 5

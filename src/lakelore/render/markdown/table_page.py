@@ -27,7 +27,8 @@ from lakelore.render.wording.contracts import tally
 from lakelore.render.wording.figures import UNKNOWN, count, counted, duration, moment, shortened, size
 from lakelore.render.wording.findings import life_of
 from lakelore.render.wording.grain import grain_text, history_notes
-from lakelore.render.wording.snippets import join_condition, readers
+from lakelore.render.wording.readers import readers
+from lakelore.render.wording.snippets import join_condition
 
 _NEIGHBOURS = 30
 _COMMITS_SHOWN = 5

@@ -1,14 +1,12 @@
-"""Code that reads a table, and SQL that joins and filters it."""
+"""SQL that joins and filters a table."""
 
 import re
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from lakelore.model.documents import TableDoc
 from lakelore.model.keys import FAR_FUTURE, ForeignKey, History
 from lakelore.model.statistics import ColumnProfile
-from lakelore.sources.formats import Address, format_named
 
 # These words are reserved in PostgreSQL, DuckDB, Trino or ANSI Spark, and are likely to be used as names.
 _RESERVED = frozenset(
@@ -19,13 +17,6 @@ _RESERVED = frozenset(
     "right select show some table then time to trailing true union unique unknown user using values when where window "
     "with".split()
 )
-
-
-def readers(doc: TableDoc) -> list[tuple[str, str]]:
-    """Returns each library's name, and the Python that reads the table with it."""
-    metadata_file = doc.metadata_file and _literal(doc.metadata_file)
-    address = Address(_literal(doc.uri), _literal(doc.fully_qualified_name), metadata_file, "*" in doc.uri)
-    return format_named(doc.format).snippets(address)
 
 
 def join_condition(key: ForeignKey) -> str:
@@ -96,12 +87,3 @@ def identifier(parts: Sequence[str]) -> str:
         else '"' + part.replace('"', '""') + '"'
         for part in parts
     )
-
-
-def _literal(text: str) -> str:
-    """Returns a Python string literal that is also safe in a Markdown fence."""
-    return '"' + re.sub(r"[^\w/ .:=@-]", _in_literal, text) + '"'
-
-
-def _in_literal(found: re.Match[str]) -> str:
-    return f"\\x{ord(found[0]):02x}" if found[0] in '"<`' else repr(found[0])[1:-1]
