@@ -6,15 +6,16 @@ from datetime import datetime, timedelta
 from lakelore.model.checks import Finding
 from lakelore.render.html.frame import Page, PageSection
 from lakelore.render.html.markup import Content, Html, joined, tag
-from lakelore.render.html.widgets import age, badge, feed
+from lakelore.render.html.widgets import age, badge, feed, notice
 from lakelore.render.site_findings import tone_of
-from lakelore.render.wording.figures import counted
+from lakelore.render.wording.figures import counted, shortened
 from lakelore.render.wording.findings import life_of
 from lakelore.render.wording.lineage import latest_of
 
 _MAX_LISTED = 500
 _TABLES_NAMED = 4
 _RECENT_DAYS = 7
+_LONGEST_ERROR = 300
 
 
 def open_findings_section(page: Page, table: str) -> PageSection | None:
@@ -22,6 +23,23 @@ def open_findings_section(page: Page, table: str) -> PageSection | None:
         return None
     items = [_item(each, each.job and ("Upstream, job ", page.job_link(each.job), ". ")) for each in findings]
     return PageSection("findings", "Findings", feed(items), f"{len(items):,} open")
+
+
+def failed_writers(page: Page, table: str) -> Iterator[Html]:
+    """A job's finding closes once the job has not run for a week. Its last run still explains a table that is late."""
+    site = page.site
+    for job in site.stopped_writers(table):
+        run = job.runs[0]
+        text = (
+            "The last run of ",
+            page.job_link(job.name, run.id),
+            ", which writes this table, failed ",
+            age(run.started_at),
+        )
+        yield notice(
+            (text, ". ", shortened(run.error or "", _LONGEST_ERROR)),
+            "warn" if site.findings.is_late(table) else "plain",
+        )
 
 
 def past_findings_section(page: Page, table: str) -> PageSection | None:

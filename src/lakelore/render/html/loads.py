@@ -12,7 +12,8 @@ from lakelore.render.html.frame import Page, PageSection, column_id
 from lakelore.render.html.load_charts import against_range, load_bars, slot_centres
 from lakelore.render.html.markup import Content, Html, deferred, tag
 from lakelore.render.html.widgets import badge
-from lakelore.render.wording.figures import UNKNOWN, count, counted, moment, rounded, share, shortened
+from lakelore.render.wording.figures import UNKNOWN, count, counted, moment, share, shortened
+from lakelore.render.wording.loads import amount
 
 _FIGURES_SHOWN = 5
 _SHARES: dict[Rule, str] = {
@@ -116,7 +117,7 @@ def _figure(series: Series, marked: Sequence[int]) -> Html:
     def show(value: float | None) -> str:
         if value is None:
             return UNKNOWN
-        return share(value, 1) if series.rule in _SHARES else rounded(value)
+        return share(value, 1) if series.rule in _SHARES else amount(value)
 
     title = (_SHARES | _AMOUNTS)[series.rule].format(shortened(series.subject or "", 40))
     last = max(at for at, value in enumerate(series.values) if value is not None)

@@ -28,7 +28,7 @@ from lakelore.render.wording.figures import UNKNOWN, count, counted, duration, m
 from lakelore.render.wording.findings import life_of
 from lakelore.render.wording.grain import grain_text, history_notes
 from lakelore.render.wording.readers import readers
-from lakelore.render.wording.snippets import join_condition
+from lakelore.render.wording.snippets import identifier, on_clause
 
 _NEIGHBOURS = 30
 _COMMITS_SHOWN = 5
@@ -129,7 +129,9 @@ def _finding(finding: Finding) -> str:
 def _keys(file: MarkdownFile, name: str) -> Iterator[str]:
     def line(key: ForeignKey) -> str:
         other = file.dataset_link(key.parent_table if key.table == name else key.table)
-        return f"{other}: {text(join_condition(key))} ({text(wording.join_facts(key))})"
+        child, parent = (identifier(file.site.entries[table].parts) for table in (key.table, key.parent_table))
+        condition = on_clause(key, child, "parent" if key.table == key.parent_table else parent)
+        return f"{other}: {text(condition)} ({text(wording.join_facts(key))})"
 
     links = file.site.links[name]
     joins = wording.joins_of(links)
