@@ -6,7 +6,7 @@ from lakelore.cli.options import config_options, json_option, output_option, rep
 
 
 @click.command("impact")
-@click.argument("name", metavar="TABLE[.COLUMN]")
+@click.argument("name", metavar="TABLE[.COLUMN]|JOB")
 @output_option
 @click.option("--upstream", is_flag=True, help="List what it comes from instead.")
 @config_options

@@ -1,177 +1,117 @@
-"""Walks the lineage in one direction, from a dataset or from one of its columns."""
+"""Every rule of what depends on what, as lists of steps. `impact` and the site's lineage view only walk along them."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping
-from itertools import chain, compress
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 
-from msgspec import Struct
-
+from lakelore.lineage.data_flow import DataFlow, Step
+from lakelore.model.annotations import ContractUse
 from lakelore.model.impact import Direction
-from lakelore.model.tracking import Edge, Lineage
-
-# Without a limit, the paths along a chain would grow with the square of its length.
-_LONGEST_PATH = 64
-# What a step is called downstream and upstream.
-_WORDING = {
-    "copied": ("copied", "copied"),
-    "computed": ("computed", "computed"),
-    "indirect": ("rows chosen by it", "chooses rows"),
-    "filter": ("filters on it", "in a filter"),
-    "join": ("joins on it", "in a join"),
-    "group": ("groups by it", "in a grouping"),
-    "sort": ("sorts by it", "in a sort"),
-    "mention": ("its query names it", "named in a query"),
-    "table": ("reads {}", "read for {}"),
-    "inferred": ("reads {} (inferred)", "read for {} (inferred)"),
-}
-
-# A dataset, and one of its columns or None.
-_End = tuple[str, str | None]
-
-
-class Reached(Struct, frozen=True, gc=False):
-    dataset: str
-    column: str | None
-    """None for the whole dataset."""
-    is_certain: bool
-    how: str
-    path: tuple[str, ...]
-    is_last: bool = False
-    """Whether nothing passes through it: a query that only names a column fails without it, but uses no value."""
-
-
-class Step(Struct, frozen=True, gc=False):
-    dataset: str
-    column: str | None
-    how: str
-    is_last: bool = False
+from lakelore.model.keys import Links
+from lakelore.model.tracking import Exposure, Lineage
+from lakelore.render.site_findings import meant_to_write
 
 
 class Dependencies:
-    def __init__(self, lineage: Lineage, direction: Direction) -> None:
-        self._is_down = is_down = direction == "downstream"
-        self.edges: defaultdict[str, list[Edge]] = defaultdict(list)
-        # By dataset, its neighbours, each with whether the columns between them are known.
-        neighbours: defaultdict[str, dict[str, bool]] = defaultdict(dict)
-        # dbt comes last: it knows all about a model, whatever the job that runs it reports.
-        for edge in sorted(lineage.edges, key=lambda edge: edge.origin == "dbt"):
-            near, far = (edge.source, edge.target) if is_down else (edge.target, edge.source)
-            self.edges[near].append(edge)
-            so_far = neighbours[near].get(far, edge.is_traced)
-            neighbours[near][far] = (edge.is_traced or so_far) if edge.origin == "dbt" else (edge.is_traced and so_far)
-        links = [((e.source, e.target) if is_down else (e.target, e.source), e.is_inferred) for e in lineage.edges]
-        # The neighbours that only inferred edges lead to.
-        self._inferred = {ends for ends, is_inferred in links if is_inferred}
-        self._inferred -= {ends for ends, is_inferred in links if not is_inferred}
-        for exposure in () if is_down else lineage.exposures:
-            neighbours[exposure.name] |= dict.fromkeys(exposure.sources, False)
-        # By dataset and column in lower case. The column None has what every column of the dataset depends on.
-        self.steps: defaultdict[str, dict[str | None, list[Step]]] = defaultdict(dict)
+    def __init__(
+        self,
+        lineage: Lineage,
+        links: Mapping[str, Links],
+        contracts: Mapping[str, Sequence[ContractUse]],
+        owners: Mapping[str, str | None],
+        direction: Direction,
+    ) -> None:
+        """`links`, `contracts` and `owners` are by dataset."""
+        self.flow, self._is_down = DataFlow(lineage, direction), direction == "downstream"
+        self._links, self._contracts, self._owners = links, contracts, owners
+        self._jobs = {job.name: job for job in lineage.jobs}
+        self._sources = {exposure.name: exposure.sources for exposure in lineage.exposures}
+        self._exposures: defaultdict[str, list[Exposure]] = defaultdict(list)
+        for exposure in lineage.exposures if self._is_down else ():
+            for source in exposure.sources:
+                self._exposures[source].append(exposure)
+        # By dataset, the jobs that are next to it, each with how.
+        self._users: defaultdict[str, dict[str, str]] = defaultdict(dict)
         for dataset in lineage.datasets:
-            for each in dataset.column_lineage:
-                self._link(
-                    (each.source_dataset, each.source_column), (dataset.name, each.column), each.kind, neighbours
-                )
-            for use in dataset.column_uses:
-                self._link((use.source_dataset, use.source_column), (dataset.name, None), use.clause, neighbours)
-        self._neighbours = neighbours
-        self._to_stated: dict[str, list[Step]] = {}
-        self._to_inferred: dict[str, list[Step]] = {}
-        self._to_untraced: dict[str, list[Step]] = {}
-        for name, others in neighbours.items():
-            stated, inferred = (self._wording(how).format(name) for how in ("table", "inferred"))
-            self._to_stated[name] = [Step(each, None, stated) for each in others if (name, each) not in self._inferred]
-            self._to_inferred[name] = [Step(each, None, inferred) for each in others if (name, each) in self._inferred]
-            steps = (*self._to_stated[name], *self._to_inferred[name])
-            self._to_untraced[name] = [step for step in steps if not others[step.dataset]]
-        self.columns = ColumnGraph(self.steps)
+            jobs, verb = (dataset.readers, "reads") if self._is_down else (dataset.writers, "writes")
+            self._users[dataset.name] = dict.fromkeys(jobs, f"{verb} {dataset.name}")
+        for job in () if self._is_down else lineage.jobs:
+            for name in meant_to_write(job):
+                self._users[name].setdefault(job.name, f"tried to write {name}")
+        self.from_any_column = cache(self._from_any_column)
+        self._jobs_by_target = cache(self._find_jobs_by_target)
 
-    def walk(self, dataset: str, column: str | None) -> list[Reached]:
-        """Returns the start, then what is certain and then what is not, each with the nearest first."""
-        found = [Reached(dataset, column, True, "", (dataset if column is None else f"{dataset}.{column}",))]
-        seen = {(dataset, column and column.lower(), False), (dataset, None, False), (dataset, None, True)}
-        doubtful: list[tuple[Reached, list[Step]]] = []
+    def steps_from(self, here: Step) -> Sequence[Step]:
+        if here.column is not None:
+            return [*self.from_column(here.name, here.column), *self.from_any_column(here.name)]
+        if here.kind == "dataset":
+            return self._from_whole(here.name)
+        if here.kind == "job":
+            job = self._jobs[here.name]
+            names, verb = (meant_to_write(job), "written") if self._is_down else (job.reads, "read")
+        else:
+            names, verb = [] if self._is_down else self._sources[here.name], "read"
+        return [Step("dataset", name, None, f"{verb} by {here.name}") for name in names]
 
-        def follow(here: Reached, steps: list[Step], is_certain: bool) -> None:
-            path = here.path if len(here.path) < _LONGEST_PATH else (*here.path[:8], "…", *here.path[-8:])
-            for step in steps:
-                if (key := (step.dataset, step.column and step.column.lower(), step.is_last)) not in seen:
-                    seen.add(key)
-                    name = step.dataset if step.column is None else f"{step.dataset}.{step.column}"
-                    found.append(Reached(step.dataset, step.column, is_certain, step.how, (*path, name), step.is_last))
-                    if not step.is_last:
-                        waiting.append(found[-1])
+    def from_column(self, dataset: str, column: str) -> list[Step]:
+        """Returns those that the column has beside `from_any_column`."""
+        steps = self.flow.from_column(dataset, column)
+        if self._is_down and (writers := self._jobs_by_target(dataset)):
+            jobs = [job for step in steps if step.is_certain for job in writers.get(step.name, ())]
+            steps += (self._job(dataset, job) for job in dict.fromkeys(jobs))
+        if dataset in self._links:
+            steps += self.joins(dataset, column)
+        if dataset in self._contracts:
+            steps += self._contracts_on(dataset, column)
+        return steps
 
-        waiting = deque(found)
-        while waiting or doubtful:
-            if not waiting:  # All that is certain has been found.
-                for here, steps in doubtful:
-                    follow(here, steps, False)
-                doubtful = []
-            elif (here := waiting.popleft()).column is None:
-                follow(here, self._to_stated.get(here.dataset, []), here.is_certain)
-                if steps := self._to_inferred.get(here.dataset, []):
-                    doubtful.append((here, steps))
-            else:
-                follow(here, self.steps_from(here.dataset, here.column), here.is_certain)
-                if steps := self._doubtful_steps(here.dataset, here.column):
-                    doubtful.append((here, steps))
+    def joins(self, dataset: str, column: str | None) -> Iterator[Step]:
+        """A join breaks with its columns. One of a table whose rows merely change still works."""
+        if not (links := self._links.get(dataset)):
+            return
+        sides = [(key, key.columns, key.parent_table) for key in links.outgoing]
+        sides += [(key, key.parent_columns, key.table) for key in links.incoming if self._is_down]
+        for key, own, other in sides:
+            if column is None or column.lower() in map(str.lower, own):
+                name = f"{key.table}.{'+'.join(key.columns)} = {key.parent_table}.{'+'.join(key.parent_columns)}"
+                how, is_first = "declared" if key.declared else "inferred", column is None or not self._is_down
+                yield Step("join", name, None, how, is_last=True, is_first=is_first, owner=self._owners.get(other))
+
+    def _from_whole(self, dataset: str) -> list[Step]:
+        return [
+            *self.flow.from_whole(dataset),
+            *(self._job(dataset, job) for job in self._users.get(dataset, ())),
+            *self._dashboards(dataset, is_certain=True),
+            *self.joins(dataset, None),
+            *self._contracts_on(dataset, None),
+        ]
+
+    def _from_any_column(self, dataset: str) -> list[Step]:
+        """Any column needs the jobs that write it. A reader may use it, unless all that it uses is known."""
+        steps, jobs = self.flow.from_any_column(dataset), self._users.get(dataset, {})
+        if not self._is_down:
+            return [*steps, *(self._job(dataset, job) for job in jobs)]
+        edges = self.flow.edges.get(dataset, ())
+        traced = {edge.job for edge in edges} - {edge.job for edge in edges if not self.flow.is_traced(edge)}
+        others = (self._job(dataset, job, is_certain=False) for job in jobs if job not in traced)
+        return [*steps, *others, *self._dashboards(dataset, is_certain=False)]
+
+    def _find_jobs_by_target(self, dataset: str) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for edge in self.flow.edges.get(dataset, ()):
+            if edge.job and edge.job in self._users[dataset]:
+                found.setdefault(edge.target, []).append(edge.job)
         return found
 
-    def is_traced(self, edge: Edge) -> bool:
-        """Another source may know the columns that a job does not report."""
-        return edge.is_traced or self._neighbours[edge.source].get(edge.target, False)
+    def _job(self, dataset: str, job: str, is_certain: bool = True) -> Step:
+        return Step("job", job, None, self._users[dataset][job], is_certain, is_last=True)
 
-    def steps_from(self, dataset: str, column: str) -> list[Step]:
-        steps = self.steps.get(dataset, {})
-        return [*steps.get(column.lower(), ()), *steps.get(None, ())]
+    def _dashboards(self, dataset: str, is_certain: bool) -> Iterator[Step]:
+        for each in self._exposures.get(dataset, ()):
+            yield Step("dashboard", each.name, None, f"{each.label or each.kind} reads {dataset}", is_certain, True)
 
-    def _doubtful_steps(self, dataset: str, column: str) -> list[Step]:
-        """What uses a struct may or may not use one of its fields."""
-        found = self._to_untraced.get(dataset, [])
-        while "." in column:
-            column = column.rpartition(".")[0]
-            found = [*self.steps.get(dataset, {}).get(column.lower().removesuffix("[]"), ()), *found]
-        return found
-
-    def _link(self, source: _End, target: _End, how: str, neighbours: dict[str, dict[str, bool]]) -> None:
-        (dataset, own), (other, theirs) = (source, target) if self._is_down else (target, source)
-        step = Step(other, theirs, self._wording(how), is_last=how == "mention")
-        self.steps[dataset].setdefault(own and own.lower(), []).append(step)
-        if other != dataset:
-            neighbours[dataset].setdefault(other, True)
-            self._inferred.discard((dataset, other))
-
-    def _wording(self, how: str) -> str:
-        return _WORDING[how][not self._is_down]
-
-
-class ColumnGraph:
-    """The steps between columns, which are numbered, since a whole table may lead to a hundred thousand."""
-
-    def __init__(self, steps: Mapping[str, Mapping[str | None, Iterable[Step]]]) -> None:
-        names: defaultdict[str, dict[str, str]] = defaultdict(dict)
-        for step in (step for by_column in steps.values() for listed in by_column.values() for step in listed):
-            if step.column:
-                names[step.dataset].setdefault(step.column.lower(), step.column)
-        numbers: dict[tuple[str, str], int] = {}
-        # By dataset, the number of its first column and the names of all.
-        self._columns: dict[str, tuple[int, list[str]]] = {}
-        for dataset, own in names.items():
-            self._columns[dataset] = len(numbers), list(own.values())
-            numbers |= {(dataset, key): at for at, key in enumerate(own, len(numbers))}
-
-        def numbered(listed: Iterable[Step]) -> tuple[int, ...]:
-            return tuple(numbers[step.dataset, step.column.lower()] for step in listed if step.column)
-
-        self._next = [numbered(steps.get(dataset, {}).get(key, ())) for dataset, key in numbers]
-        self._first = {name: numbered(chain.from_iterable(by_column.values())) for name, by_column in steps.items()}
-
-    def reached_from(self, dataset: str) -> dict[str, tuple[str, ...]]:
-        """Returns the columns that any of the dataset's lead to, by their datasets."""
-        is_reached, waiting = bytearray(len(self._next)), list(self._first.get(dataset, ()))
-        for number in waiting:
-            if not is_reached[number]:
-                is_reached[number] = True
-                waiting += self._next[number]
-        return {name: tuple(compress(own, is_reached[at : at + len(own)])) for name, (at, own) in self._columns.items()}
+    def _contracts_on(self, dataset: str, column: str | None) -> Iterator[Step]:
+        for contract in self._contracts.get(dataset, ()):
+            if column is None or any(f"{own.lower()}.".startswith(f"{column.lower()}.") for own in contract.columns):
+                how = f"covers {dataset}" if column is None else f"covers {dataset}.{column}"
+                yield Step("contract", contract.name, None, how, is_last=True, owner=contract.owner)

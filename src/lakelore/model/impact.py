@@ -21,10 +21,13 @@ class Affected(Record, frozen=True, gc=False):
     """From what was asked about to this."""
     columns: tuple[str, ...] = ()
     """Those of a table or a dataset that the column lineage leads to."""
+    distance: int = 1
+    """The number of steps to it. A long `path` is shortened, but this is not."""
 
 
 class Impact(Record, frozen=True):
     table: str
+    """What was asked about, which may also be another dataset, a job or a dashboard."""
     column: str | None
     direction: Direction
     affected: list[Affected]

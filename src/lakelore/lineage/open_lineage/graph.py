@@ -20,6 +20,7 @@ from lakelore.model.tracking import (
     Job,
     Lineage,
     Operation,
+    OperationStatus,
     Run,
 )
 from lakelore.privacy.gate import Gate
@@ -182,7 +183,7 @@ class EventGraph:
             dataset=dataset,
             path="",
             type=touch.type,
-            status="failed" if run.status == "failed" else "success",
+            status=_status_of(run, touch),
             started_at=iso_time(run.started_at),
             ended_at=iso_time(run.last_at),
             row_count=touch.row_count,
@@ -210,6 +211,13 @@ class EventGraph:
 
     def _columns(self, name: str) -> list[str]:
         return [*self._columns_of(name), *self._schema(name)]
+
+
+def _status_of(run: FoldedRun, touch: Touch) -> OperationStatus:
+    """The events do not say whether a failed run got as far as reading."""
+    if run.status != "failed":
+        return "success"
+    return "unknown" if touch.type == "read" else "failed"
 
 
 def _has_written(run: FoldedRun, touch: Touch) -> bool:

@@ -3,11 +3,15 @@
 from collections.abc import Iterable, Sequence
 
 from lakelore.model.annotations import Link
+from lakelore.model.statistics import ColumnProfile, PathProfile
 from lakelore.model.tracking import Edge, Exposure, Operation
 from lakelore.render.html.annotations import web_link
 from lakelore.render.html.frame import Page, PageSection
+from lakelore.render.html.impact_page import impact_href
 from lakelore.render.html.markup import Content, Html, joined, tag
-from lakelore.render.html.widgets import age, badge, diagram, grid, notice, status
+from lakelore.render.html.widgets import age, badge, diagram, grid, mark_badge, notice, status
+from lakelore.render.site_findings import Mark
+from lakelore.render.site_lineage import dashboard_marks, failed_writers, job_marks
 from lakelore.render.wording.figures import count
 from lakelore.render.wording.lineage import CLAUSES, DERIVATIONS, edge_origin, elapsed, latest_of, operation_details
 
@@ -17,15 +21,18 @@ def lineage_section(page: Page, name: str) -> PageSection | None:
     if not (dataset := site.datasets.get(name)):
         return None
     upstream, downstream = site.upstream[name], site.downstream[name]
+    tried, dashboards = failed_writers(site, name), site.exposures[name]
     sides = tag(
         "div.sides",
         side(
-            "Upstream", [_step(page, edge.source, edge) for edge in upstream], _jobs(page, "Written", dataset.writers)
+            "Upstream",
+            [_step(page, edge.source, edge) for edge in upstream],
+            (_jobs(page, "Written by", dataset.writers), _jobs(page, "A write was tried by", tried)),
         ),
         side(
             "Downstream",
-            [*(_step(page, edge.target, edge) for edge in downstream), *map(exposure_item, site.exposures[name])],
-            _jobs(page, "Read", dataset.readers),
+            [*(_step(page, edge.target, edge) for edge in downstream), *(exposure_item(page, e) for e in dashboards)],
+            _jobs(page, "Read by", dataset.readers),
         ),
     )
     rows = [
@@ -48,9 +55,47 @@ def lineage_section(page: Page, name: str) -> PageSection | None:
     columns = None
     if rows:
         columns = (tag("h3", "Column by column"), grid("Column lineage", ("Column", "How", "Source"), rows))
-    return PageSection(
-        "lineage", "Lineage", (bool(upstream or downstream) and diagram("lineage", name), sides, note, columns)
+    has_failed = tried or any(map(site.findings.of_job, (*dataset.writers, *dataset.readers)))
+    drawing = bool(upstream or downstream or dashboards or has_failed) and diagram("lineage", name)
+    return PageSection("lineage", "Lineage", (drawing, sides, note, columns), tools=follow_links(page, table=name))
+
+
+def follow_links(page: Page, **subject: str) -> Html:
+    """Links to all that is upstream and downstream of a `table` or a `job`."""
+    links = [tag("a", f"All {way}", href=impact_href(page, way, **subject)) for way in ("upstream", "downstream")]
+    return tag("div.follow.scripted", links)
+
+
+def column_lineage_links(page: Page, dataset: str, profile: ColumnProfile) -> Content:
+    """For a column's row. The lineage knows nothing of the paths within JSON."""
+    if dataset not in page.site.datasets or isinstance(profile, PathProfile):
+        return None
+    return tag("p.whole", column_links(page, dataset, ".".join(profile.path)))
+
+
+def column_links(page: Page, dataset: str, column: str) -> Html:
+    """Leaves out a side on which the dataset has nothing, as a page may have thousands of these."""
+    site, known = page.site, page.site.datasets[dataset]
+    sides = {
+        "upstream": site.upstream[dataset] or known.writers,
+        "downstream": site.downstream[dataset] or known.readers or site.exposures[dataset],
+    }
+    links = (
+        tag("a", f"All {way}", href=impact_href(page, way, table=dataset, column=column)) for way in sides if sides[way]
     )
+    return tag("span.scripted", joined(links, " · "))
+
+
+def marked_dataset(page: Page, name: str) -> Content:
+    return page.dataset_link(name), _badges(page.site.marks_of(name))
+
+
+def marked_job(page: Page, name: str) -> Content:
+    return page.job_link(name), _badges(job_marks(page.site, name))
+
+
+def marked_jobs(page: Page, names: Iterable[str]) -> Html:
+    return joined((marked_job(page, name) for name in names), ", ")
 
 
 def operations_section(page: Page, name: str) -> PageSection | None:
@@ -98,16 +143,21 @@ def side(title: str, items: Sequence[Content], footer: Content = None) -> Html:
 
 
 def _step(page: Page, other: str, edge: Edge) -> Content:
-    outside = None if other in page.site.entries else (" ", badge("outside the lake"))
-    by = ("by ", page.job_link(edge.job), ", ", age(edge.last_at), ", ") if edge.job and edge.last_at else None
-    return page.dataset_link(other), outside, tag("small", by, edge_origin(edge))
+    outside = None if page.site.is_table(other) else (" ", badge("outside the lake"))
+    by = ("by ", marked_job(page, edge.job), ", ", age(edge.last_at), ", ") if edge.job and edge.last_at else None
+    return marked_dataset(page, other), outside, tag("small", by, edge_origin(edge))
 
 
-def exposure_item(exposure: Exposure) -> Content:
+def exposure_item(page: Page, exposure: Exposure) -> Content:
     label = exposure.label or exposure.name
     name = web_link(Link(exposure.url, label)) if exposure.url else label
-    return name, " ", badge(exposure.kind), tag("small", exposure.owner and f"owned by {exposure.owner}")
+    marks = _badges(dashboard_marks(page.site, exposure))
+    return name, " ", badge(exposure.kind), marks, tag("small", exposure.owner and f"owned by {exposure.owner}")
 
 
-def _jobs(page: Page, verb: str, names: Sequence[str]) -> Content:
-    return tag("p.jobs", f"{verb} by ", joined(map(page.job_link, names), ", ")) if names else None
+def _jobs(page: Page, label: str, names: Sequence[str]) -> Content:
+    return tag("p.jobs", f"{label} ", marked_jobs(page, names)) if names else None
+
+
+def _badges(marks: Iterable[Mark]) -> Content:
+    return [(" ", mark_badge(mark)) for mark in marks]

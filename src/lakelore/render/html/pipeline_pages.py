@@ -1,36 +1,39 @@
-"""The pages of jobs, of datasets outside the lake, and of all of them together."""
+"""The page of all pipelines, and those of the datasets outside the lake."""
 
 from heapq import nlargest
 
-from lakelore.model.tracking import Dataset, Job, Run
+from lakelore.model.tracking import Dataset
 from lakelore.render.html.annotations import prose
 from lakelore.render.html.calendars import time_section
 from lakelore.render.html.columns import columns_section
-from lakelore.render.html.frame import TITLE, Page, PageSection, column_id, run_anchor
-from lakelore.render.html.lineage import exposure_item, lineage_section, operations_grid, operations_section, side
-from lakelore.render.html.markup import Content, Html, joined, tag
-from lakelore.render.html.samples import samples_section
-from lakelore.render.html.widgets import NOTHING, age, badge, diagram, filter_box, grid, no_match, notice, status, tile
-from lakelore.render.site import MAX_DRAWN, Site, page_path
-from lakelore.render.wording.figures import count, counted, moment, shortened
-from lakelore.render.wording.lineage import (
-    ORIGINS,
-    PIPELINES,
-    dataset_note,
-    elapsed,
-    is_failing,
-    latest_of,
-    omissions,
-    run_summary,
+from lakelore.render.html.findings import named_findings, open_findings_section
+from lakelore.render.html.frame import TITLE, Page, PageSection, column_id
+from lakelore.render.html.impact_page import PIPELINES_CRUMB, impact_href
+from lakelore.render.html.job_page import last_status, run_strip
+from lakelore.render.html.lineage import (
+    column_links,
+    exposure_item,
+    lineage_section,
+    marked_dataset,
+    marked_jobs,
+    operations_grid,
+    operations_section,
 )
+from lakelore.render.html.markup import joined, tag
+from lakelore.render.html.samples import samples_section
+from lakelore.render.html.widgets import NOTHING, age, diagram, filter_box, grid, no_match, notice, tile
+from lakelore.render.site import MAX_DRAWN, Site, page_path
+from lakelore.render.wording.figures import count, counted
+from lakelore.render.wording.lineage import PIPELINES, dataset_note, omissions
 
 _RECENT_OPERATIONS = 30
-_CRUMB = ("Pipelines", "lineage.html")
+# With more arrows than this, a diagram cannot be read and takes seconds to lay out.
+_MOST_ARROWS = 100
 
 
 def pipelines_page(site: Site) -> bytes:
     page, lineage = Page(site, "lineage.html"), site.lineage
-    failing = sum(map(is_failing, lineage.jobs))
+    failing = [each for each in site.findings.open if each.job]
     omitted = omissions(lineage)
     head = (
         page.crumbs(()),
@@ -41,23 +44,23 @@ def pipelines_page(site: Site) -> bytes:
             tile("Jobs", count(len(lineage.jobs))),
             tile("Runs", count(sum(job.run_count for job in lineage.jobs))),
             tile("Datasets", count(len(lineage.datasets)), f"{len(site.outside):,} outside the lake"),
-            tile("Failing jobs", count(failing), "by their last run", "bad" if failing else "plain"),
+            tile("Failing jobs", count(len(failing)), "with an open finding", "bad" if failing else "plain"),
         ),
         omitted and notice(omitted, "info"),
     )
     jobs = [
         (
             page.job_link(job.name),
-            (status(job.runs[0].status), " ", age(job.runs[0].started_at)) if job.runs else NOTHING,
-            _run_strip(job),
+            (last_status(site, job), " ", age(job.runs[0].started_at)) if job.runs else NOTHING,
+            run_strip(job),
             *map(count, (job.run_count, job.failed_count, len(job.reads), len(job.writes))),
         )
         for job in lineage.jobs
     ]
     datasets = [
         (
-            page.dataset_link(dataset.name),
-            *(joined(map(page.job_link, names), ", ") or NOTHING for names in (dataset.writers, dataset.readers)),
+            marked_dataset(page, dataset.name),
+            *(marked_jobs(page, names) or NOTHING for names in (dataset.writers, dataset.readers)),
             age(dataset.operations[0].ended_at) if dataset.operations else NOTHING,
         )
         for dataset in site.outside
@@ -67,6 +70,9 @@ def pipelines_page(site: Site) -> bytes:
     job_list = grid("Jobs", ("Job", "Last run", "Latest runs", ">Runs", ">Failed", ">Reads", ">Writes"), jobs)
     dataset_list = grid("Datasets", ("Dataset", "Written by", "Read by", "Last used"), datasets)
     sections = (
+        PageSection("findings", "Findings", named_findings(page, failing), f"{len(failing):,} open")
+        if failing
+        else None,
         whole_lineage(site),
         PageSection("jobs", "Jobs", (job_list, no_match("job")), tools=filter_box("jobs")) if jobs else None,
         _exposures(page),
@@ -81,68 +87,32 @@ def pipelines_page(site: Site) -> bytes:
 def _exposures(page: Page) -> PageSection | None:
     rows = [
         (
-            exposure_item(each),
+            exposure_item(page, each),
             each.description and prose(each.description),
-            joined(map(page.dataset_link, each.sources), ", "),
+            joined((marked_dataset(page, name) for name in each.sources), ", "),
+            tag("a.scripted", "All upstream", href=impact_href(page, "upstream", dashboard=each.name)),
         )
         for each in page.site.lineage.exposures
     ]
     return (
-        PageSection("exposures", "Exposures", grid("Exposures", ("Name", "Description", "Reads"), rows))
+        PageSection("exposures", "Exposures", grid("Exposures", ("Name", "Description", "Reads", "Lineage"), rows))
         if rows
         else None
     )
 
 
 def whole_lineage(site: Site) -> PageSection | None:
-    linked = {name for edge in site.lineage.edges for name in (edge.source, edge.target)}
-    return PageSection("lineage", "Lineage", diagram("lineage")) if 0 < len(linked) <= MAX_DRAWN else None
-
-
-def job_page(site: Site, job: Job) -> bytes:
-    page, last = Page(site, page_path("jobs", job.name, ".html")), job.runs[0] if job.runs else None
-    head = (
-        page.crumbs([_CRUMB]),
-        tag("h1", job.name),
-        tag(
-            "p.about",
-            badge("Job"),
-            tag("span", ORIGINS[job.origin]),
-            job.owner and tag("span", f"owned by {job.owner}"),
-        ),
-        tag(
-            "dl.tiles",
-            last is not None
-            and tile("Last run", (age(last.started_at), " ", status(last.status)), moment(last.started_at)),
-            last is not None and tile("Took", elapsed(last), "in its last run"),
-            tile("Runs", count(job.run_count), _run_strip(job)),
-            tile("Failed runs", count(job.failed_count), tone="bad" if job.failed_count else "plain"),
-        ),
-        last is not None
-        and last.error
-        and notice((tag("b", "The last run failed. "), shortened(last.error, 600)), "bad"),
-    )
-    sides = tag(
-        "div.sides",
-        [
-            side(title, list(map(page.dataset_link, names)))
-            for title, names in (("Reads", job.reads), ("Writes", job.writes))
-        ],
-    )
-    runs = [_run(page, run, is_open=run is last) for run in job.runs]
-    sections = (
-        PageSection("lineage", "Lineage", (bool(job.reads or job.writes) and diagram("job", job.name), sides)),
-        PageSection("runs", "Runs", runs, latest_of(len(job.runs), job.run_count, "run")),
-        PageSection("query", "Last query", tag("div.prose", tag("pre", tag("code", job.sql)))) if job.sql else None,
-    )
-    return page.document(f"{job.name} · {TITLE}", head, sections, _formats("jobs", job.name))
+    arrows = {(edge.source, edge.target) for edge in site.lineage.edges}
+    arrows |= {(source, each.name) for each in site.lineage.exposures for source in each.sources}
+    is_readable = 0 < len(arrows) <= _MOST_ARROWS and len({end for arrow in arrows for end in arrow}) <= MAX_DRAWN
+    return PageSection("lineage", "Lineage", diagram("lineage")) if is_readable else None
 
 
 def dataset_page(site: Site, dataset: Dataset) -> bytes:
     page, contents = Page(site, page_path("datasets", dataset.name, ".html")), dataset.contents
     rows = next((operation for operation in dataset.operations if operation.row_count is not None), None)
     head = (
-        page.crumbs([_CRUMB]),
+        page.crumbs([PIPELINES_CRUMB]),
         tag("h1.long", dataset.name),
         tag("p.lede", dataset_note(dataset), dataset.owner and f" It is owned by {dataset.owner}."),
         dataset.description and prose(dataset.description, "div.prose.lede"),
@@ -155,42 +125,26 @@ def dataset_page(site: Site, dataset: Dataset) -> bytes:
             tile("Read by", counted(len(dataset.readers), "job")),
         ),
     )
-    sections = [lineage_section(page, dataset.name), operations_section(page, dataset.name)]
+    sections = [
+        open_findings_section(page, dataset.name),
+        lineage_section(page, dataset.name),
+        operations_section(page, dataset.name),
+    ]
     if described := dataset.columns.items():
         listed = [
-            (tag("b", name, id=column_id(name)), said.description and prose(said.description))
+            (
+                tag("b", name, id=column_id(name)),
+                said.description and prose(said.description),
+                column_links(page, dataset.name, name),
+            )
             for name, said in described
         ]
-        sections.append(PageSection("described", "Columns", grid("Columns", ("Column", "Description"), listed)))
+        sections.append(
+            PageSection("described", "Columns", grid("Columns", ("Column", "Description", "Lineage"), listed))
+        )
     if contents:
         if contents.columns:
             sections.append(columns_section(page, dataset.name, contents.columns, contents.column_profile, None))
         sections += [time_section(contents.column_profile), samples_section(contents.preview)]
-    return page.document(f"{dataset.name} · {TITLE}", head, sections, _formats("datasets", dataset.name))
-
-
-def _formats(folder: str, name: str) -> list[tuple[str, str]]:
-    return [("JSON", "lineage.json"), ("Markdown", page_path(folder, name, ".md"))]
-
-
-def _run_strip(job: Job) -> Html:
-    """Draws a mark for each of the latest runs, oldest first."""
-    marks = [tag(f"i.{run.status}", title=f"{moment(run.started_at)}: {run.status}") for run in reversed(job.runs)]
-    failed = sum(run.status == "failed" for run in job.runs)
-    return tag(
-        "span.strip", marks, role="img", aria_label=f"{failed} of the last {counted(len(job.runs), 'run')} failed"
-    )
-
-
-def _run(page: Page, run: Run, is_open: bool) -> Html:
-    summary = (status(run.status), " ", tag("b", moment(run.started_at)), " ", tag("span.muted", run_summary(run)))
-    inside: Content = (
-        tag("p.muted", "Run ", tag("code", run.id), run.parent_id and (", within run ", tag("code", run.parent_id))),
-        run.error and notice(run.error, "bad"),
-        run.status == "unfinished" and notice("It has recorded no end: it was still going, or it was killed."),
-        run.status == "unknown" and notice("Its process has ended, and its exit status could not be seen."),
-        bool(run.operations) and operations_grid(page, run.operations, jobs=False),
-    )
-    return tag(
-        "details.card.run", tag("summary", summary), tag("div.inside", inside), id=run_anchor(run.id), open=is_open
-    )
+    formats = [("JSON", "lineage.json"), ("Markdown", page_path("datasets", dataset.name, ".md"))]
+    return page.document(f"{dataset.name} · {TITLE}", head, sections, formats)

@@ -1,20 +1,27 @@
 """Jobs, datasets outside the lake, and the lineage of any dataset."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 from lakelore.model.annotations import Link
+from lakelore.model.checks import Finding
 from lakelore.model.tracking import Dataset, Exposure, Job, Operation
 from lakelore.render.descriptions import plain_text
 from lakelore.render.markdown.annotations import code_block, prose, web_link
 from lakelore.render.markdown.columns import calendars, samples, schema, statistics
 from lakelore.render.markdown.markup import MarkdownFile, bullets, document, grid, listed, text
 from lakelore.render.site import Site, page_path
+from lakelore.render.site_findings import Mark
+from lakelore.render.site_lineage import dashboards_behind, failed_writers, job_marks, unreported_failure
 from lakelore.render.wording.figures import count, counted, moment, shortened
+from lakelore.render.wording.findings import finding_line, life_of
 from lakelore.render.wording.lineage import (
+    AFFECTED_NAMED,
     CLAUSES,
     DERIVATIONS,
     ORIGINS,
     PIPELINES,
+    affected_summary,
     dataset_note,
     edge_origin,
     elapsed,
@@ -22,6 +29,7 @@ from lakelore.render.wording.lineage import (
     latest_of,
     omissions,
     operation_details,
+    unreported_note,
 )
 
 _OPERATIONS_SHOWN = 10
@@ -31,13 +39,18 @@ def lineage_of(file: MarkdownFile, name: str) -> Iterator[str]:
     site = file.site
     if not (dataset := site.datasets.get(name)):
         return
-    facts = _listing(file.job_link, ("Written by", dataset.writers), ("Read by", dataset.readers))
+    jobs = (
+        ("Written by", dataset.writers),
+        ("A write was tried by", failed_writers(site, name)),
+        ("Read by", dataset.readers),
+    )
+    facts = _listing(partial(_marked_job, file), *jobs)
     steps = [("Upstream", edge.source, edge) for edge in site.upstream[name]]
     steps += [("Downstream", edge.target, edge) for edge in site.downstream[name]]
     for side, other, edge in steps:
-        where = "" if other in site.entries else " (outside the lake)"
-        by = f", by {file.job_link(edge.job)} on {moment(edge.last_at)}" if edge.job and edge.last_at else ""
-        facts.append((side, f"{file.dataset_link(other)}{where}{by}, {edge_origin(edge)}"))
+        where = "" if site.is_table(other) else " (outside the lake)"
+        by = f", by {_marked_job(file, edge.job)} on {moment(edge.last_at)}" if edge.job and edge.last_at else ""
+        facts.append((side, f"{_marked_dataset(file, other)}{where}{by}, {edge_origin(edge)}"))
     facts += [("Downstream", _exposure(exposure)) for exposure in site.exposures[name]]
     yield "## Lineage"
     yield bullets(facts)
@@ -60,13 +73,14 @@ def lineage_of(file: MarkdownFile, name: str) -> Iterator[str]:
 def pipelines_page(site: Site) -> bytes:
     file = MarkdownFile(site, "lineage.md")
     datasets = (
-        f"{file.dataset_link(d.name)}: {d.kind or counted(d.operation_count, 'operation')}" for d in site.outside
+        f"{_marked_dataset(file, d.name)}: {d.kind or counted(d.operation_count, 'operation')}" for d in site.outside
     )
     exposures = (
         f"{_exposure(each)}: reads {', '.join(map(file.dataset_link, each.sources))}" for each in site.lineage.exposures
     )
     return document(
         ("# Pipelines", PIPELINES, omissions(site.lineage)),
+        _findings([each for each in site.findings.open if each.job]),
         ("## Jobs", listed(job_line(file, job) for job in site.lineage.jobs)) if site.jobs else (),
         ("## Exposures", listed(exposures)) if site.lineage.exposures else (),
         ("## Datasets outside the lake", listed(datasets)) if site.outside else (),
@@ -76,21 +90,24 @@ def pipelines_page(site: Site) -> bytes:
 
 def job_line(file: MarkdownFile, job: Job) -> str:
     last = "".join(f"; the last on {moment(run.started_at)}, {run.status}" for run in job.runs[:1])
-    return f"{file.job_link(job.name)}: {counted(job.run_count, 'run')}, {job.failed_count:,} failed{last}"
+    return f"{_marked_job(file, job.name)}: {counted(job.run_count, 'run')}, {job.failed_count:,} failed{last}"
 
 
 def job_page(site: Site, job: Job) -> bytes:
     file = MarkdownFile(site, page_path("jobs", job.name, ".md"))
     facts = [("Runs", count(job.run_count)), ("Failed runs", count(job.failed_count))]
     facts += [("Known", ORIGINS[job.origin]), *([("Owner", text(job.owner))] if job.owner else [])]
-    facts += _listing(file.dataset_link, ("Reads", job.reads), ("Writes", job.writes))
+    facts += _listing(partial(_marked_dataset, file), ("Reads", job.reads), ("Writes", job.writes))
     runs = (
         (moment(run.started_at), run.status, elapsed(run), text(shortened(run.error or failed_operations(run), 400)))
         for run in job.runs
     )
     operations = job.runs[0].operations if job.runs else []
+    why = unreported_failure(site, job)
     return document(
-        (f"# Job {text(job.name)}", bullets(facts)),
+        (f"# Job {text(job.name)}", bullets(facts), unreported_note(why) if why else ""),
+        _findings(site.findings.of_job(job.name)),
+        _affected(file, job),
         (
             f"## Runs ({latest_of(len(job.runs), job.run_count, 'run')})",
             grid(("Started", "Status", "Took", "Error"), runs),
@@ -108,6 +125,7 @@ def dataset_page(site: Site, dataset: Dataset) -> bytes:
     return document(
         (f"# {text(dataset.name)}", text(dataset_note(dataset)), prose(dataset.description or "")),
         [bullets([("Owner", text(dataset.owner))])] if dataset.owner else (),
+        _findings(site.findings.of(dataset.name)),
         ("## Columns", grid(("Column", "Description"), described)) if described else (),
         lineage_of(file, dataset.name),
         schema(logged.columns) if logged and logged.columns else (),
@@ -116,6 +134,29 @@ def dataset_page(site: Site, dataset: Dataset) -> bytes:
         samples(logged.preview if logged else None),
         _see_also(file),
     )
+
+
+def _findings(findings: Sequence[Finding]) -> tuple[str, ...]:
+    lines = (text(f"{finding_line(each)} ({life_of(each)})") for each in findings)
+    return ("## Open findings", listed(lines)) if findings else ()
+
+
+def _affected(file: MarkdownFile, job: Job) -> tuple[str, ...]:
+    datasets, dashboards = file.site.findings.behind(job.name), dashboards_behind(file.site, job.name)
+    items = [*map(file.dataset_link, datasets[:AFFECTED_NAMED]), *map(_exposure, dashboards[:AFFECTED_NAMED])]
+    return ("## Affected downstream", affected_summary(len(datasets), len(dashboards)), listed(items)) if items else ()
+
+
+def _marked_dataset(file: MarkdownFile, name: str) -> str:
+    return file.dataset_link(name) + _labels(file.site.marks_of(name))
+
+
+def _marked_job(file: MarkdownFile, name: str) -> str:
+    return file.job_link(name) + _labels(job_marks(file.site, name))
+
+
+def _labels(marks: Sequence[Mark]) -> str:
+    return f" (**{', '.join(mark.label for mark in marks)}**)" if marks else ""
 
 
 def _exposure(exposure: Exposure) -> str:

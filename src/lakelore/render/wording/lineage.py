@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import datetime
 
-from lakelore.model.tracking import Dataset, Edge, Job, Lineage, Operation, Run
+from lakelore.model.tracking import Dataset, Edge, Lineage, Operation, Run
 from lakelore.render.wording.figures import UNKNOWN, counted, duration, shortened
 
 DERIVATIONS = {"copied": "copied from", "computed": "computed from", "indirect": "has its rows chosen by"}
@@ -15,6 +15,8 @@ CLAUSES = {
     "mention": "has a query that names",
 }
 ORIGINS = {"tracked": "from a tracked run", "openlineage": "from OpenLineage", "dbt": "from dbt"}
+AFFECTED_NAMED = 20
+MAY_DEPEND = "“May depend” means that some step on the path is inferred, or known only between tables."
 PIPELINES = "What jobs and dbt models read and write."
 
 
@@ -36,8 +38,14 @@ def elapsed(span: Operation | Run) -> str:
     return f"{max(seconds, 0) * 1000:.0f} ms" if seconds < 0.95 else duration(seconds)
 
 
-def is_failing(job: Job) -> bool:
-    return bool(job.runs) and job.runs[0].status == "failed"
+def unreported_note(why: str) -> str:
+    return f"The last run failed. That is no open finding, as it is {why}."
+
+
+def affected_summary(datasets: int, dashboards: int) -> str:
+    boards = f" and {counted(dashboards, 'dashboard')}" if dashboards else ""
+    cut = f" The nearest {AFFECTED_NAMED} are named." if max(datasets, dashboards) > AFFECTED_NAMED else ""
+    return f"{counted(datasets, 'dataset')}{boards} may be out of date.{cut}"
 
 
 def latest_of(shown: int, total: int, noun: str) -> str:
