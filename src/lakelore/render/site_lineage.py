@@ -3,7 +3,7 @@
 from lakelore.model.tracking import Exposure, Job
 from lakelore.render.site import Site
 from lakelore.render.site_findings import Mark, meant_to_write
-from lakelore.render.wording.lineage import unreported_note
+from lakelore.render.wording.lineage import is_failing, unreported_note
 
 
 def job_marks(site: Site, job: str) -> list[Mark]:
@@ -38,7 +38,7 @@ def owner_of(site: Site, name: str) -> str | None:
 
 def unreported_failure(site: Site, job: Job) -> str | None:
     """Returns why `check` passes over the job's last run, if that failed."""
-    if not job.runs or job.runs[0].status != "failed" or site.findings.of_job(job.name):
+    if not is_failing(job) or site.findings.of_job(job.name):
         return None
     is_accepted = any(each.accepted is not None and not each.closed_at for each in site.findings.past_of_job(job.name))
     return "accepted in the settings" if is_accepted else "ignored in the settings, or over a week old"

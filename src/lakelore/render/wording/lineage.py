@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import datetime
 
-from lakelore.model.tracking import Dataset, Edge, Lineage, Operation, Run
+from lakelore.model.tracking import Dataset, Edge, Job, Lineage, Operation, Run
 from lakelore.render.wording.figures import UNKNOWN, counted, duration, shortened
 
 DERIVATIONS = {"copied": "copied from", "computed": "computed from", "indirect": "has its rows chosen by"}
@@ -36,6 +36,10 @@ def elapsed(span: Operation | Run) -> str:
         return UNKNOWN
     seconds = (datetime.fromisoformat(span.ended_at) - datetime.fromisoformat(span.started_at)).total_seconds()
     return f"{max(seconds, 0) * 1000:.0f} ms" if seconds < 0.95 else duration(seconds)
+
+
+def is_failing(job: Job) -> bool:
+    return bool(job.runs) and job.runs[0].status == "failed"
 
 
 def unreported_note(why: str) -> str:
