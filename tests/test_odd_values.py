@@ -42,8 +42,8 @@ def test_integer_limits_keep_every_digit_on_every_page(column, out):
     assert (x["min"], x["max"], x["mean"]) == (INT64_MIN, INT64_MAX, -0.5)
     for page in ("t.html", "t.md"):
         text = (out / "tables" / page).read_text()
-        assert str(INT64_MIN) in text
-        assert str(INT64_MAX) in text
+        assert f"{INT64_MIN:,}" in text
+        assert f"{INT64_MAX:,}" in text
 
 
 @pytest.mark.parametrize("bits", [8, 16, 32])
@@ -102,7 +102,8 @@ def test_the_years_1_and_9999(lake, out, catalog, int96, timezone):
     found = profiles(catalog(timezone=timezone, sample_data_count=3)["t"])
     assert (found["ts"]["min"], found["ts"]["max"]) == ("0001-01-01T00:00:00+00:00", "9999-12-31T23:59:59.999999+00:00")
     assert (found["day"]["min"], found["day"]["max"]) == ("0001-01-01", "9999-12-31")
-    assert found["day"]["distribution"]["missingDays"] == date.max.toordinal() - 3
+    assert found["day"]["distribution"]["missingDays"] == 0
+    assert found["day"]["distribution"]["farDates"] == {"0001-01-01": 1, "9999-12-31": 1}
     assert sum(found["ts"]["distribution"]["day"].values()) == 3
     assert max(file.stat().st_size for file in (out / "tables").iterdir()) < 300_000
 

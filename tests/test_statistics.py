@@ -196,9 +196,12 @@ def test_timestamps(limits, pieces, zone):
     if not values:
         return
     local = [value.replace(tzinfo=UTC).astimezone(ZoneInfo(zone)) for value in values]
-    calendar, days = profile.distribution, sorted({moment.date() for moment in local})
+    calendar = profile.distribution
     for found, width in ((calendar.year, 4), (calendar.month, 7), (calendar.day, 10)):
         assert found == Counter(moment.isoformat()[:width] for moment in local)
+    real = [moment for moment in local if moment.date().isoformat() not in calendar.far_dates]
+    assert calendar.far_dates.items() <= calendar.day.items()
+    local, days = real or local, sorted({moment.date() for moment in real})
     assert +Counter(calendar.weekday) == Counter(moment.strftime("%a") for moment in local)
     if any(moment.time() != datetime.min.time() for moment in local):
         assert +Counter(calendar.hour) == Counter(f"{moment.hour:02}" for moment in local)

@@ -183,7 +183,8 @@ class PathProfiler:
         if self._is_guess or self._scope.counts.questions.open:  # It would only be thrown away.
             return None
         fields: dict[str, Any] = asdict(profile) | {"distribution": None, "inside": inside}
-        return PathProfile(**fields, data_type=path[-1].data_type_display, sql=path_sql(path))
+        bucketing = profile.distribution.bucketing if profile.distribution else None
+        return PathProfile(**fields, data_type=path[-1].data_type_display, sql=path_sql(path), bucketing=bucketing)
 
 
 def _named_by(keys: Judged, value: Member) -> Member:

@@ -131,6 +131,8 @@ class TimestampAnalysis(Report, frozen=True):
     max_value: Fact[Moment]
     future_values: Fact[int]
     distinct_dates: Fact[int]
+    far_dates: Fact[dict[str, int]]
+    """The rows of each placeholder or lone day far from the rest. The gaps leave these days out."""
     min_gap_days: Fact[int]
     median_gap_days: Fact[float]
     mean_gap_days: Fact[float]

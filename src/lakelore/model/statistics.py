@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, cast
 
+from msgspec.structs import replace
+
 from lakelore.model.fact import Source
 from lakelore.model.record import Record
 from lakelore.model.schema import FieldPath
@@ -84,6 +86,26 @@ class Distribution(Record, frozen=True, kw_only=True, omit_defaults=True):
     weekday: dict[str, int]
     hour: dict[str, int] | None = None
     unlisted: dict[Listing, Unlisted] = {}  # noqa: RUF012 - msgspec copies empty defaults
+    far_dates: dict[str, int] = {}  # noqa: RUF012
+    """The rows of placeholders, such as 9999-12-31, and of other lone days far from the rest. If coarsened, by year.
+
+    `year`, `month`, `day` and `days_with_data` count them. The grain, the gaps and the other figures do not.
+    """
+
+    def without_far_dates(self) -> "Distribution":
+        """Returns the calendar of the real span. It has no periods if every date is a placeholder."""
+        if not self.far_dates:
+            return self
+        year, month, day = dict(self.year), dict(self.month), dict(self.day)
+        for name, rows in self.far_dates.items():
+            keys = (name,) if self.grain == "yearly" else (name[:-6], name[:-3], name)
+            for periods, key in zip((year, month, day), keys, strict=False):
+                if (left := periods.get(key, 0) - rows) > 0:
+                    periods[key] = left
+                else:
+                    periods.pop(key, None)
+        days = self.days_with_data and self.days_with_data - len(self.far_dates)
+        return replace(self, year=year, month=month, day=day, days_with_data=days, far_dates={})
 
 
 class ListLengths(Record, frozen=True):
@@ -171,6 +193,8 @@ class PathProfile(ColumnProfile, frozen=True, kw_only=True):
     """For a path in JSON, how often it is there, even if null."""
     object_count: int | None = None
     """For a key in JSON, how many objects could have it."""
+    bucketing: str | None = None
+    """For dates and timestamps, what `bucketing` is in a column's calendar."""
 
 
 def with_paths(profiles: Iterable[ColumnProfile]) -> Iterator[ColumnProfile]:

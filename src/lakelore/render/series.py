@@ -1,9 +1,9 @@
 """The series of counts that charts are drawn from."""
 
 from collections.abc import Mapping
+from decimal import Decimal
 
 from lakelore.model.statistics import ColumnProfile, Distribution
-from lakelore.render.wording.tables import busiest_years
 
 _MAX_BARS = 120
 
@@ -13,16 +13,29 @@ def shape_of(profile: ColumnProfile) -> list[int]:
     if profile.histogram:
         return profile.histogram.frequencies
     if calendar := profile.distribution:
-        if calendar.grain == "yearly":
-            return list(calendar.year.values())
+        if not (calendar := calendar.without_far_dates()).year:
+            return []
         return _by_day(calendar) or list(over_time(calendar)[1].values())
     return [item.count for item in profile.top_values or ()]
+
+
+def outlier_bins(profile: ColumnProfile) -> list[int]:
+    """Returns the positions of the end bins that hold outliers. Those are many times as wide as the others."""
+    if not profile.histogram or profile.coarsened or len(edges := profile.histogram.boundaries) < 4:
+        return []
+
+    def width(at: int) -> float | Decimal:
+        low, high = edges[at : at + 2]
+        return high - low if type(low) is type(high) else Decimal(high) - Decimal(low)
+
+    usual = width(1)
+    return [at for at in (0, len(edges) - 2) if width(at) > 3 * usual]
 
 
 def _by_day(calendar: Distribution) -> list[int]:
     """Returns the rows of each day from the first to the last, or an empty list if there are too many days."""
     span = len(calendar.day) + (calendar.missing_days or 0)
-    if calendar.grain == "monthly" or span > _MAX_BARS:
+    if calendar.grain in ("yearly", "monthly") or span > _MAX_BARS:
         return []
     gaps = iter(sorted(calendar.gaps, key=lambda gap: gap.start))
     counts, gap = [], next(gaps, None)
@@ -35,15 +48,22 @@ def _by_day(calendar: Distribution) -> list[int]:
 
 
 def over_time(calendar: Distribution) -> tuple[str, Mapping[str, int]]:
-    """Returns the unit, and the rows of each month or year. Empty periods are included while the chart is readable."""
-    first, last = (int(month[:-3]) * 12 + int(month[-2:]) - 1 for month in ends(calendar.month))
-    if last - first < _MAX_BARS:
-        months = (f"{index // 12:04}-{index % 12 + 1:02}" for index in range(first, last + 1))
-        return "month", {month: calendar.month.get(month, 0) for month in months}
-    years = busiest_years(calendar, _MAX_BARS)
-    if last // 12 - first // 12 < _MAX_BARS:
-        years = [f"{year:04}" for year in range(first // 12, last // 12 + 1)]
-    return "year", {year: calendar.year.get(year, 0) for year in years}
+    """Returns the unit, and the rows of each month, year or run of years. Empty ones are kept, for a true scale."""
+    if calendar.month and "month" not in calendar.unlisted:
+        first, last = (int(month[:-3]) * 12 + int(month[-2:]) - 1 for month in ends(calendar.month))
+        if last - first < _MAX_BARS:
+            months = (f"{index // 12:04}-{index % 12 + 1:02}" for index in range(first, last + 1))
+            return "month", {month: calendar.month.get(month, 0) for month in months}
+    first, last = map(int, ends(calendar.year))
+    step = 1
+    while last // step - first // step >= _MAX_BARS:
+        step *= 10
+    rows = dict.fromkeys(range(first // step * step, last + 1, step), 0)
+    for year, held in calendar.year.items():
+        rows[int(year) // step * step] += held
+    if step == 1:
+        return "year", {f"{year:04}": held for year, held in rows.items()}
+    return f"{step:,} years", {f"{year:04} to {year + step - 1:04}": held for year, held in rows.items()}
 
 
 def ends(periods: Mapping[str, int]) -> tuple[str, str]:

@@ -32,6 +32,7 @@ def _coarse_times(profile: ColumnProfile, calendar: Distribution) -> ColumnProfi
     """Widens the bounds to whole years, and keeps only the rows of each year."""
     first, *_ = calendar.year
     *_, last = calendar.year
+    real_years = calendar.without_far_dates().year
     years = Distribution(
         grain="yearly",
         bucketing=calendar.bucketing,
@@ -46,6 +47,7 @@ def _coarse_times(profile: ColumnProfile, calendar: Distribution) -> ColumnProfi
         month={},
         day={},
         weekday={},
+        far_dates={year: rows for year, rows in calendar.year.items() if year not in real_years},
     )
     return replace(profile, min=f"{first}-01-01", max=f"{last}-12-31", distribution=years, coarsened=True)
 

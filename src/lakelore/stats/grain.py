@@ -12,6 +12,8 @@ from lakelore.model.fact import Fact
 from lakelore.model.reports import ComparisonAnalysis, DayCount, KeyAnalysis, Moment, TimestampAnalysis
 from lakelore.model.schema import Column
 from lakelore.stats.analysis_counts import KeyCounts, OrderCounts, TimeCounts
+from lakelore.stats.calendar import far_dates
+from lakelore.stats.far_dates import real_span
 from lakelore.stats.number_counts import NumberCounts
 from lakelore.stats.quantiles import quantile, quantile_of
 from lakelore.stats.values import writer
@@ -53,9 +55,10 @@ def timestamp_analysis(
     window = [now.date() - timedelta(back) for back in range(window_days, 0, -1)]
     per_day = tuple(DayCount(day, by_day.get(day.toordinal() - _EPOCH_DAY, 0)) for day in window)
     daily_rows = sorted(item.rows for item in per_day)
-    gaps = np.sort(np.diff(counts.days.values)).tolist() if counts.days else []
+    gaps, far = _gaps_and_far_dates(counts.days)
     earliest, latest = (_moment(bound, kind, now) for bound in counts.bounds) if counts.bounds else (None, None)
     missing = "Fewer than two distinct dates" if by_day else "The column has no values"
+    missing += ", apart from far ones" if far else ""
     return TimestampAnalysis(
         column=column.name,
         data_type=column.data_type_display,
@@ -67,6 +70,7 @@ def timestamp_analysis(
         max_value=_exact(latest, missing),
         future_values=Fact(counts.future_rows, "exact"),
         distinct_dates=Fact(len(by_day), "exact"),
+        far_dates=Fact(far, "exact"),
         min_gap_days=_exact(min(gaps, default=None), missing),
         median_gap_days=_exact(quantile_of(gaps, 50) if gaps else None, missing),
         mean_gap_days=_exact(sum(gaps) / len(gaps) if gaps else None, missing),
@@ -92,6 +96,13 @@ def comparison_analysis(first: Column, second: Column, counts: OrderCounts, rows
         second_before_first=Fact(counts.before, "exact"),
         either_null=Fact(rows - sum(counts), "exact"),
     )
+
+
+def _gaps_and_far_dates(days: NumberCounts | None) -> tuple[list[int], dict[str, int]]:
+    if days is None or days.counts is None:
+        return [], {}
+    span = real_span(days.values, days.counts)
+    return np.sort(np.diff(days.values[span])).tolist(), far_dates(days.values, days.counts, span)
 
 
 def _as_dict(counts: NumberCounts | None) -> dict[int, int]:

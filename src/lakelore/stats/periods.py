@@ -11,14 +11,15 @@ from lakelore.stats.quantiles import quantile_of
 
 
 def as_of(profile: ColumnProfile, now: datetime, timezone: str) -> ColumnProfile:
-    """Marks today and this month where they have rows, and leaves today out of the rows per day."""
+    """Marks today and this month where they have rows, and leaves today and far dates out of the rows per day."""
     calendar = profile.distribution
     if calendar is None or calendar.grain == "yearly":
         return profile
     today = now.astimezone(ZoneInfo(timezone)).date().isoformat()
     per_day = calendar.rows_per_day
     if "day" not in calendar.unlisted:
-        whole_days = sorted(rows for day, rows in calendar.day.items() if day != today)
+        left_out = {today, *calendar.far_dates}
+        whole_days = sorted(rows for day, rows in calendar.day.items() if day not in left_out)
         per_day = rows_per_day(whole_days) if whole_days and calendar.grain != "monthly" else None
     current = replace(
         calendar,

@@ -16,18 +16,9 @@ _EARLIEST, _LATEST = -719_160 * SECONDS_PER_DAY, 2_932_894 * SECONDS_PER_DAY
 _HOUR = 3600
 
 
-def local_hours(times: Numbers, ticks: int, zone: tzinfo) -> tuple[Array, Counts, bool]:
-    """Returns the ascending local hours since 1970 that have rows, their row counts, and a flag.
-
-    The flag is true if every value is a midnight.
-    """
-    hours = hour_counts(times, ticks, zone)
-    assert hours.counts is not None
-    are_midnights = not (hours.values % 24).any() and all(times.each(lambda part: _are_midnights(part, ticks, zone)))
-    return hours.values, hours.counts, are_midnights
-
-
 def hour_counts(times: Numbers, ticks: int, zone: tzinfo) -> NumberCounts:
+    """Returns the local hours since 1970 that have rows, with their row counts."""
+
     def of_part(part: NumberCounts) -> list[NumberCounts]:
         return [NumberCounts(*_periods(each, ticks, _HOUR, offset)) for each, offset in _stretches(part, ticks, zone)]
 
@@ -36,12 +27,18 @@ def hour_counts(times: Numbers, ticks: int, zone: tzinfo) -> NumberCounts:
     return times.totals[key]  # type: ignore[no-any-return]
 
 
-def _are_midnights(times: NumberCounts, ticks: int, zone: tzinfo) -> bool:
-    for stretch, offset in _stretches(times, ticks, zone):
-        seconds, rest = np.divmod(stretch.values.astype(np.int64, copy=False), ticks)
-        if rest.any() or ((seconds + offset) % SECONDS_PER_DAY).any():
-            return False
-    return True
+def are_midnights(times: Numbers, ticks: int, zone: tzinfo, first_day: int, last_day: int) -> bool:
+    """Returns whether every value on these local days, and between them, is a midnight."""
+
+    def of_part(part: NumberCounts) -> bool:
+        for stretch, offset in _stretches(part, ticks, zone):
+            seconds, rest = np.divmod(stretch.values.astype(np.int64, copy=False), ticks)
+            days, clock = np.divmod(seconds + offset, SECONDS_PER_DAY)
+            if (clock | rest)[(first_day <= days) & (days <= last_day)].any():
+                return False
+        return True
+
+    return all(times.each(of_part))
 
 
 def _periods(times: NumberCounts, ticks: int, seconds: int, offset: int) -> tuple[Array, Counts]:

@@ -10,8 +10,9 @@ from lakelore.render.html.charts import bars
 from lakelore.render.html.frame import PageSection, column_id
 from lakelore.render.html.markup import Content, Html, deferred, pairs, tag
 from lakelore.render.series import ends, over_time
-from lakelore.render.wording.figures import count, exact
-from lakelore.render.wording.tables import MONTHS, busiest_years, calendar_facts, unlisted_facts, year_count
+from lakelore.render.wording.calendars import MONTHS, busiest_years, calendar_facts, year_count
+from lakelore.render.wording.figures import count
+from lakelore.render.wording.values import ValueFormat
 
 _YEARS_DRAWN = 8
 _OPEN_AT_FIRST = 2
@@ -33,7 +34,7 @@ def time_section(profiles: Sequence[ColumnProfile]) -> PageSection | None:
                 "summary",
                 tag("b", profile.name),
                 " ",
-                tag("span.muted", f"{exact(profile.min)} to {exact(profile.max)}"),
+                tag("span.muted", " to ".join(ValueFormat(profile).range())),
             ),
             _inside(calendar) if position < _OPEN_AT_FIRST else deferred(_inside(calendar)),
             id=calendar_id(profile.name),
@@ -48,22 +49,23 @@ def _inside(calendar: Distribution) -> Html:
     return tag("div.inside", _calendar(calendar))
 
 
-def _calendar(calendar: Distribution) -> Content:
-    if same := calendar.same_as:
+def _calendar(whole: Distribution) -> Content:
+    if same := whole.same_as:
         link = tag("a", same.column, href=f"#{calendar_id(same.column)}")
         return tag("p.muted", "Same rows per day as ", link, f" ({same.relation}).")
-    if calendar.grain == "yearly":
-        facts = unlisted_facts(calendar)
-        chart = _periods("By year, coarsened", calendar.year, list(dict.fromkeys(ends(calendar.year))))
-        return bool(facts) and pairs("dl.facts", facts), chart
+    calendar, facts = whole.without_far_dates(), calendar_facts(whole)
+    listed = bool(facts) and pairs("dl.facts", facts)
+    if not calendar.year:
+        return listed
     unit, periods = over_time(calendar)
-    charts = [_periods(f"By {unit}", periods, list(dict.fromkeys(ends(periods))))]
-    if calendar.grain != "monthly":
+    title = f"By {unit}, coarsened" if calendar.grain == "yearly" else f"By {unit}"
+    charts = [_periods(title, periods, list(dict.fromkeys(ends(periods))))]
+    has_days = calendar.grain not in ("yearly", "monthly")
+    if has_days:
         charts.append(_periods("By weekday", calendar.weekday, list(calendar.weekday)))
     if calendar.hour:
         charts.append(_periods("By hour", calendar.hour, ["00", "06", "12", "18", "23"]))
-    days = _heatmaps(calendar) if calendar.grain != "monthly" else None
-    return pairs("dl.facts", calendar_facts(calendar)), days, tag("div.charts", charts)
+    return listed, has_days and bool(calendar.day) and _heatmaps(calendar), tag("div.charts", charts)
 
 
 def _periods(title: str, rows: Mapping[str, int], axis: Sequence[str]) -> Html:

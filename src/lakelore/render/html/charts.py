@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from math import ceil
 
-from lakelore.model.statistics import ColumnProfile, Histogram
+from lakelore.model.statistics import ColumnProfile
 from lakelore.model.trends import Point
 from lakelore.render.html.markup import Content, Html, escape, tag
-from lakelore.render.series import shape_of
-from lakelore.render.wording.figures import moment, rounded
+from lakelore.render.series import outlier_bins, shape_of
+from lakelore.render.wording.columns import outliers
+from lakelore.render.wording.figures import counted, moment
+from lakelore.render.wording.values import ValueFormat
 
 HEIGHT = 100
 _FEWEST_SLOTS = 8
@@ -16,8 +18,9 @@ _FEWEST_SLOTS = 8
 
 def sparkline(profile: ColumnProfile) -> Html | None:
     if profile.histogram or profile.distribution:
-        counts = shape_of(profile)
-        return svg("spark", max(len(counts), _FEWEST_SLOTS) * 10, _bar_path(counts))
+        if not (counts := shape_of(profile)):
+            return None
+        return svg("spark", max(len(counts), _FEWEST_SLOTS) * 10, _bar_paths(counts, outlier_bins(profile)))
     if not profile.top_values or not profile.values_count:
         return None
     left, parts = 0.0, ""
@@ -28,26 +31,36 @@ def sparkline(profile: ColumnProfile) -> Html | None:
     return svg("spark shares", 200, f'<path d="{parts}"/>')
 
 
-def histogram(chart: Histogram, is_integer: bool) -> Html:
-    ends = chart.boundaries
-    axis, edges = (rounded(ends[0]), rounded(ends[-1])), "|".join(map(str, ends))
-    first, inner, last = (float(ends[at]) - float(ends[at - 1]) for at in (1, len(ends) // 2, -1))
-    title = "Histogram, with outliers in an end bar" if max(first, last) > 2 * inner > 0 else "Histogram"
-    return bars(title, chart.frequencies, axis, data_edges=edges, data_integers=is_integer)
-
-
-def bars(title: str, counts: Sequence[int], axis: Sequence[str], **data: object) -> Html:
-    """`data` has the bars' `data_labels`, joined by `|`, or their `data_edges`."""
-    peak = f"{max(counts):,}"
-    plot = tag(
-        "div.plot",
-        svg("bars", len(counts) * 10, _bar_path(counts, width=min(8, len(counts) + 2))),
-        role="img",
-        aria_label=f"{title}; the highest bar has {peak} rows",
-        data_values="|".join(map(str, counts)),
-        **data,
+def histogram(profile: ColumnProfile, values: ValueFormat, is_integer: bool, unit: str) -> Html:
+    """The axis spans the bins of equal width. An outlier bin stands outside it, and is described below it."""
+    assert profile.histogram
+    edges, counts, apart = profile.histogram.boundaries, profile.histogram.frequencies, outlier_bins(profile)
+    before, after = int(0 in apart), int(len(counts) - 1 in apart)
+    low, high = edges[before], edges[-1 - after]
+    if is_integer and after:
+        high = ceil(high) - 1
+    plot = _bar_plot(
+        "Histogram",
+        counts,
+        unit,
+        apart,
+        data_edges="|".join(map(str, edges)),
+        data_integers=is_integer,
+        data_ungrouped=not values.is_grouped,
+        data_outliers="|".join(map(str, apart)) or None,
     )
-    return figure(title, peak, plot, axis, even=len(axis) == len(counts) and "data_labels" in data)
+    axis = list(dict.fromkeys(map(values.brief, (low, high))))
+    chart = figure("Histogram", _tallest(counts, unit), plot, axis, even=len(axis) == 1)
+    if not apart:
+        return chart
+    notes = [tag("p.outliers", text) for text in outliers(profile, values)]
+    return tag("div", chart, notes, style=f"--before:{before / len(counts):.2%};--after:{after / len(counts):.2%}")
+
+
+def bars(title: str, counts: Sequence[int], axis: Sequence[str], unit: str = "row", **data: object) -> Html:
+    """`data` has the bars' `data_labels`, joined by `|`."""
+    plot = _bar_plot(title, counts, unit, (), **data)
+    return figure(title, _tallest(counts, unit), plot, axis, even=len(axis) == len(counts))
 
 
 def line(
@@ -77,8 +90,10 @@ def line(
         data_values="|".join(map(show, values)),
         data_labels="|".join(moment(point.at) for point, _ in series),
     )
-    ends = (first.at[:10], last.at[:10]) if first.at[:10] != last.at[:10] else (moment(first.at), moment(last.at)[11:])
-    return figure(title, f"{show(low)} to {show(high)}" if low else show(high), plot, ends)
+    is_one_day = first.at[:10] == last.at[:10]
+    ends = (moment(first.at), moment(last.at)[11:]) if is_one_day else (first.at[:10], f"{last.at[:10]} UTC")
+    scale = f"highest {show(high)}" if from_zero else f"lowest {show(low)}, highest {show(high)}"
+    return figure(title, scale, plot, ends)
 
 
 def figure(title: str, scale: str, plot: Html, axis: Sequence[str], even: bool = False) -> Html:
@@ -95,11 +110,32 @@ def svg(kind: str, width: int, body: str) -> Html:
     return Html(f'<svg class="{kind}" {box} aria-hidden="true">{body}</svg>')
 
 
-def _bar_path(counts: Sequence[int], width: int = 8) -> str:
-    """Each bar has a slot 10 units wide. A bar with any rows stays visible."""
-    highest, strokes = max(counts) or 1, _strokes(width)
-    steps = "".join([strokes[ceil(rows * HEIGHT / highest)] for rows in counts])
-    return f'<path d="M{5 - width / 2:g} {HEIGHT}{steps}"/>'
+def _tallest(counts: Sequence[int], unit: str) -> str:
+    return f"tallest bar: {counted(max(counts), unit)}"
+
+
+def _bar_plot(title: str, counts: Sequence[int], unit: str, apart: Sequence[int], **data: object) -> Html:
+    return tag(
+        "div.plot",
+        svg("bars", len(counts) * 10, _bar_paths(counts, apart, width=min(8, len(counts) + 2))),
+        role="img",
+        aria_label=f"{title}; {_tallest(counts, unit)}",
+        data_values="|".join(map(str, counts)),
+        data_unit=None if unit == "row" else unit,
+        **data,
+    )
+
+
+def _bar_paths(counts: Sequence[int], apart: Sequence[int], width: int = 8) -> str:
+    """Each bar has a slot 10 units wide. A bar with any rows stays visible. Those `apart` stand on a band."""
+    highest, strokes, left = max(counts) or 1, _strokes(width), 5 - width / 2
+    steps = [strokes[ceil(rows * HEIGHT / highest)] for rows in counts]
+    marked = ""
+    for at in apart:
+        start = f"M{10 * at + left:g} {HEIGHT}"
+        marked += f'<path class="band" d="{start}{strokes[HEIGHT]}"/><path class="outlier" d="{start}{steps[at]}"/>'
+        steps[at] = strokes[0]
+    return f'<path d="M{left:g} {HEIGHT}{"".join(steps)}"/>{marked}'
 
 
 @cache

@@ -6,26 +6,36 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 
 from lakelore.model.annotations import Annotation, TableAnnotation
+from lakelore.model.checks import Finding
 from lakelore.model.paths import as_in_schema
-from lakelore.model.schema import Column, FieldPath
+from lakelore.model.schema import Column, FieldPath, column_paths, path_of
 from lakelore.model.statistics import ColumnProfile, PathProfile, with_paths
+from lakelore.render.descriptions import has_markup, plain_text
 from lakelore.render.html import charts
 from lakelore.render.html.annotations import column_annotation
-from lakelore.render.html.calendars import calendar_id
+from lakelore.render.html.column_details import statistics
 from lakelore.render.html.frame import Page, PageSection, column_id
 from lakelore.render.html.markup import Content, Html, deferred, escape, joined, pairs, tag
 from lakelore.render.html.widgets import badge, filter_box, no_match, notice
-from lakelore.render.wording import tables as wording
-from lakelore.render.wording.figures import UNKNOWN, count, counted, exact, left_out, rounded, share, shortened
+from lakelore.render.series import ends
+from lakelore.render.wording.calendars import far_days
+from lakelore.render.wording.columns import null_share, unit_of
+from lakelore.render.wording.figures import UNKNOWN, count, counted
 from lakelore.render.wording.lineage import DERIVATIONS
 from lakelore.render.wording.paths import path_facts, path_type, paths_left_out
+from lakelore.render.wording.tables import column_note
+from lakelore.render.wording.values import ValueFormat, visible
 
 _LINKS_SHOWN = 12
-_LONGEST_TYPE = 14
+_VALUES_SHOWN, _ROOM_FOR_VALUES = 4, 44
+# A longer comment is cut to two lines in its row, and is whole inside it.
+_LONGEST_NOTE = 70
+# A column with more fields or paths than this starts folded.
+_MAX_UNFOLDED = 12
 # Up to this many columns, closed rows are built with the page, so that the browser's own search finds their text.
 _MAX_BUILT_AT_ONCE = 200
 _KINDS = {"DATE": "time", "TIMESTAMP": "time", "TIME": "time", "BOOLEAN": "flag", "STRING": "text", "BINARY": "text"}
-_KINDS |= {"UUID": "text", "INTERVAL": "time"}
+_KINDS |= {"UUID": "text", "INTERVAL": "time", "DURATION": "time"}
 _KINDS |= dict.fromkeys(("TINYINT", "SMALLINT", "INT", "BIGINT", "FLOAT", "DOUBLE", "DECIMAL"), "number")
 _TITLES = ("Column", "Type", "Distribution", "Values", "Distinct", "Nulls")
 
@@ -54,6 +64,11 @@ class _ColumnRows:
     ) -> None:
         self._page, self._annotations = page, annotations.columns if annotations else {}
         self._profiles, self._trend = profiles, page.site.trend_of(dataset)
+        self._is_sample = bool((entry := page.site.entries.get(dataset)) and entry.sampled_rows is not None)
+        self._findings: defaultdict[str, list[Finding]] = defaultdict(list)
+        for finding in page.site.findings.of(dataset):
+            for name in finding.columns if finding.table == dataset else ():
+                self._findings[name].append(finding)
         self._is_large = sum(1 for _ in with_paths(profiles.values())) > _MAX_BUILT_AT_ONCE
         self._key_badges: defaultdict[str, list[Html]] = defaultdict(list)
         self._related: defaultdict[str, defaultdict[str, list[Html]]] = defaultdict(lambda: defaultdict(list))
@@ -78,88 +93,119 @@ class _ColumnRows:
         for column in columns:
             path = (*parents, column.name)
             profile = self._profiles.get(path) or ColumnProfile(".".join(path), path, "")
-            is_struct = column.data_type == "STRUCT" and bool(column.children)
-            inside = (
-                tag("div.fields", self.of(column.children or (), path))
-                if is_struct
-                else tag("div.detail", self._detail(column, profile))
-            )
-            if not is_struct and self._is_large:
-                inside = deferred(inside)
-            kind = _KINDS.get(column.data_type, "nested")
-            yield tag(
-                f"details.{kind}", self._summary(column, profile), inside, id=column_id(profile.name), open=is_struct
-            )
-            yield from self._paths(profile)
+            name = tag("b", column.name if column.name.strip() == column.name != "" else visible(column.name))
+            if column.data_type == "STRUCT" and column.children:
+                yield self._struct(name, column, profile)
+                continue
+            yield self._row(name, column, profile)
+            if profile.inside:
+                yield self._paths(profile)
 
-    def _paths(self, outer: ColumnProfile) -> Iterator[Html]:
-        """The paths within a column follow its row, so that they show while it is closed."""
-        if not outer.inside:
-            return
+    def _row(self, name: Html, column: Column, profile: ColumnProfile) -> Html:
+        values, unit = ValueFormat(profile, column.data_type), unit_of(profile, self._is_sample)
+        figures = statistics(column, profile, values, unit, self._trend)
+        detail = tag("div.detail", self._remarks(column, profile), figures, self._links(profile))
+        return tag(
+            f"details.{_KINDS.get(column.data_type, 'nested')}",
+            self._summary(name, column, profile, values, unit),
+            deferred(detail) if self._is_large else detail,
+            id=column_id(profile.name),
+        )
+
+    def _struct(self, name: Html, column: Column, profile: ColumnProfile) -> Html:
+        fields = [".".join((*profile.path, *path_of(path))) for path in column_paths(column.children or ())]
+        remarks = [*filter(None, self._remarks(column, profile))]
+        return tag(
+            "details.nested",
+            self._summary(name, column, profile, ValueFormat(profile), unit_of(profile, self._is_sample)),
+            tag("div.fields", remarks and tag("div.detail", remarks), self.of(column.children or (), profile.path)),
+            id=column_id(profile.name),
+            open=self._starts_open(fields),
+        )
+
+    def _paths(self, outer: ColumnProfile) -> Html:
+        """The paths within a column follow its row, so that they show while it is closed. Many are folded."""
+        paths = list(outer.inner_paths())
         rows: list[Content] = []
-        for path in outer.inside.paths:
-            data_type = re.split(r"\W", path.data_type)[0].upper()
-            description = said.description if (said := self._annotation(path)) else None
+        for path in paths:
+            data_type = re.split(r"\W", path.data_type)[0].upper().removesuffix("_NTZ")
+            said = self._annotation(path)
+            description = plain_text(said.description) if said and said.description else None
             column = Column(path.name, data_type, path_type(path), True, 0, description=description)
-            detail = tag("div.detail", self._detail(column, path))
-            kind = _KINDS.get(column.data_type.removesuffix("_NTZ"), "nested")
-            body = self._summary(column, path), deferred(detail) if self._is_large else detail
-            rows += [tag(f"details.{kind}", body, id=column_id(path.name)), self._paths(path)]
-        left = [tag("p.whole.muted", sentence) for sentence in paths_left_out([outer])]
-        yield tag("div.fields", rows, left and tag("div.detail", left))
+            rows.append(self._row(_path_name(path), column, path))
+        if left := [tag("p.whole.muted", sentence) for sentence in paths_left_out([outer, *paths])]:
+            rows.append(tag("div.detail", left))
+        if self._starts_open([path.name for path in paths]):
+            return tag("div.fields", rows)
+        personal = sum(path.personal for path in paths)
+        title = tag("span", f"{counted(len(paths), 'path')} in {outer.name}")
+        summary = tag("summary", title, tag("span", personal > 0 and badge(f"{personal:,} personal", "private")))
+        return tag("div.fields", tag("details.folded", summary, rows))
+
+    def _starts_open(self, inner_names: Sequence[str]) -> bool:
+        return len(inner_names) <= _MAX_UNFOLDED or not self._findings.keys().isdisjoint(inner_names)
 
     def _annotation(self, profile: ColumnProfile) -> Annotation | None:
+        if not self._annotations:
+            return None
         return self._annotations.get(as_in_schema(profile.name)) or self._annotations.get(profile.name)
 
-    def _summary(self, column: Column, profile: ColumnProfile) -> Html:
-        note = wording.column_note(column) or _presence(profile)
+    def _summary(self, name: Html, column: Column, profile: ColumnProfile, values: ValueFormat, unit: str) -> Html:
+        note, findings = column_note(column), self._findings.get(profile.name)
         return tag(
             "summary",
             tag(
                 "span.name",
-                tag("b", column.name),
+                name,
+                _findings_badge(findings) if findings else None,
                 self._key_badges.get(profile.name),
                 _flag_badges(column.partitioned, column.nullable, profile.personal),
-                note and tag("span.note", note),
+                note and tag("span.note.long" if _is_long(note) else "span.note", note),
+                profile.personal and profile.reason and tag("span.note", f"Personal because {profile.reason}."),
+                _presence(profile),
             ),
             tag("code", "struct" if column.data_type == "STRUCT" else column.data_type_display),
             tag("span.shape", charts.sparkline(profile) or _why_no_chart(profile)),
-            tag("span.glance", _values_summary(column, profile)),
+            tag("span.glance", _glance(column, profile, values)),
             tag("span.distinct", count(profile.distinct_count)),
-            _nulls(profile),
+            _nulls(profile, unit),
         )
 
-    def _detail(self, column: Column, profile: ColumnProfile) -> Iterator[Content]:
-        yield column_annotation(self._page, self._annotation(profile))
-        if figures := [*wording.figures(profile), *path_facts(profile)]:
-            yield pairs("dl.figures", figures)
-        if profile.histogram:
-            yield charts.histogram(profile.histogram, column.data_type.endswith("INT") and not profile.coarsened)
-        if wording.common_values(profile):
-            yield _top_values(profile)
-        if note := left_out(profile, len(wording.common_values(profile))):
-            yield tag("p.whole.muted", f"{note}.")
-        if isinstance(profile, PathProfile):
-            dialects = (("DuckDB", profile.sql.duckdb), ("Spark", profile.sql.spark))
-            yield pairs("dl.facts.whole", [(dialect, tag("code", sql)) for dialect, sql in dialects])
-        elif column.children and not profile.inside:
-            yield tag("figure", tag("figcaption", "Holds"), _members(column.children))
-        elif len(column.data_type_display) > _LONGEST_TYPE:
-            yield pairs("dl.facts.whole", [("Type", column.data_type_display)])
-        if self._trend and profile.name in self._trend.columns:
-            nulls, medians = self._trend.null_shares(profile.name), self._trend.medians(profile.name)
-            if any(part for _, part in nulls):
-                yield charts.line("Nulls, run by run", nulls, lambda part: share(part, 1))
-            if profile.median is not None and len({median for _, median in medians}) > 1:
-                yield charts.line("Median, run by run", medians, rounded, from_zero=False)
-        if profile.distribution and profile.timestamp:
-            yield tag("p.whole", tag("a", "Calendar and gaps", href=f"#{calendar_id(profile.name)}"))
-        if related := self._related.get(profile.name):
-            yield pairs("dl.facts.whole", [(label, _first_links(links)) for label, links in related.items()])
-        if why := profile.withheld or profile.unavailable:
-            yield tag("p.whole.muted", why)
-        elif not figures:
-            yield tag("p.whole.muted", "No statistics were logged.")
+    def _remarks(self, column: Column, profile: ColumnProfile) -> Iterator[Content]:
+        for finding in self._findings.get(profile.name, ()):
+            link = tag("a", "See the finding", href="#findings")
+            yield notice((finding.message, " ", link), f"whole.{_tone(finding)}")
+        said, note = self._annotation(profile), column_note(column)
+        if _is_long(note) and not (said and said.description and has_markup(said.description)):
+            yield tag("p.whole.comment", note, tabindex=0)
+        yield column_annotation(self._page, said)
+
+    def _links(self, profile: ColumnProfile) -> Html | None:
+        if not (related := self._related.get(profile.name)):
+            return None
+        return pairs("dl.facts.whole", [(label, _first_links(links)) for label, links in related.items()])
+
+
+def _path_name(path: PathProfile) -> Html:
+    """The last step stands out, and a long path breaks between its steps."""
+    own = re.search(r"(?:`[^`]*`|[^.`])*$", path.name)
+    start = own.start() if own else 0
+    steps = Html(escape(path.name[:start]).replace(".", ".<wbr>"))
+    return tag("b", steps and tag("span.muted", steps), path.name[start:])
+
+
+def _is_long(note: str) -> bool:
+    return len(note) > _LONGEST_NOTE
+
+
+def _tone(finding: Finding) -> str:
+    return "bad" if finding.severity == "error" else "warn"
+
+
+def _findings_badge(findings: Sequence[Finding]) -> Html:
+    """Errors come first."""
+    title = "\n".join(finding.message for finding in findings)
+    return badge(counted(len(findings), "finding"), f"{_tone(findings[0])}.finding", title)
 
 
 @cache
@@ -173,10 +219,10 @@ def _flag_badges(partitioned: bool, nullable: bool, personal: bool) -> Html:
     )
 
 
-def _presence(profile: ColumnProfile) -> str:
+def _presence(profile: ColumnProfile) -> Html | None:
     """A key that every object has needs no remark."""
     is_optional = isinstance(profile, PathProfile) and (profile.present_count or 0) < (profile.object_count or 0)
-    return f"Present {dict(path_facts(profile))['Present']}" if is_optional else ""
+    return tag("span.note", f"Present {dict(path_facts(profile))['Present']}") if is_optional else None
 
 
 def _why_no_chart(profile: ColumnProfile) -> Content:
@@ -185,56 +231,52 @@ def _why_no_chart(profile: ColumnProfile) -> Content:
     return tag("span", "unavailable", title=profile.unavailable) if profile.unavailable else None
 
 
-def _values_summary(column: Column, profile: ColumnProfile) -> str:
+def _glance(column: Column, profile: ColumnProfile, values: ValueFormat) -> Content:
     if column.data_type == "STRUCT":
         return counted(len(profile.inside.paths if profile.inside else column.children or ()), "field")
-    if size := dict(path_facts(profile)).get("Size"):
+    if profile.inside and (size := dict(path_facts(profile)).get("Size")):
         return size
+    others = [word for word, rows in (("NaN", profile.nan_count), ("infinity", profile.infinite_count)) if rows]
     if profile.min is not None:
-        low, high = (bound[:10] if isinstance(bound, str) else rounded(bound) for bound in (profile.min, profile.max))
-        return low if low == high else f"{'within ' if profile.coarsened else ''}{low} to {high}"
+        return _range(profile, values, others)
     if profile.top_values:
-        return shortened(", ".join([exact(item.value)[:40] or "(blank)" for item in profile.top_values[:4]]), 60)
+        return _first_values(profile, values)
     if profile.pattern:
         return f"pattern: {profile.pattern}"
-    return "only nulls" if profile.null_count and not profile.values_count else ""
+    return "only nulls" if profile.null_count and not profile.values_count else ", ".join(others)
 
 
-def _nulls(profile: ColumnProfile) -> Html:
+def _range(profile: ColumnProfile, values: ValueFormat, others: list[str]) -> Content:
+    """Each end is a box of its own, so that a range too long for its line breaks between them and is never cut."""
+    calendar = profile.distribution
+    if calendar and calendar.far_dates and (days := calendar.without_far_dates().day) and not calendar.unlisted:
+        parts, far = list(dict.fromkeys(ends(days))), list(far_days(calendar))
+        parts[-1] += f" {values.timezone}" if values.timezone else ""
+        others = far if len(far) <= 2 else [f"{len(far)} far-off dates"]
+    else:
+        parts = values.range(is_brief=True)
+    boxes = Html(" to ".join([f"<span>{escape(part)}</span>" for part in parts]))
+    return (boxes, " ", tag("small", f"and {', '.join(others)}")) if others else boxes
+
+
+def _first_values(profile: ColumnProfile, values: ValueFormat) -> str:
+    shown: list[str] = []
+    for item in (profile.top_values or [])[:_VALUES_SHOWN]:
+        text = values.exact(item.value, _ROOM_FOR_VALUES, in_list=True)
+        if shown and len(text) + sum(map(len, shown)) > _ROOM_FOR_VALUES:
+            break
+        shown.append(text)
+    more = (profile.distinct_count or 0) - len(shown)
+    return ", ".join(shown) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _nulls(profile: ColumnProfile, unit: str) -> Html:
     if not profile.null_count:
         return tag("span.nulls.none", UNKNOWN if profile.null_count is None else "0%")
     if profile.values_count is None:
         return tag("span.nulls", count(profile.null_count))
-    rows = profile.null_count + profile.values_count
-    return tag("span.nulls", share(profile.null_count, rows), style=f"--share:{profile.null_count / rows:.1%}")
-
-
-def _top_values(profile: ColumnProfile) -> Html:
-    top = profile.top_values or []
-    total = profile.values_count or sum(item.count for item in top)
-    items = [
-        f'<li style="--share:{100 * item.count // top[0].count}%">'
-        f"<span>{escape(shortened(exact(item.value), 200)) or '(blank)'}</span>"
-        f"<b>{item.count:,}</b><i>{escape(share(item.count, total))}</i></li>"
-        for item in top
-    ]
-    return tag("figure", tag("figcaption", "Most common"), tag("ol.common", Html("".join(items))))
-
-
-def _members(columns: Iterable[Column]) -> Html:
-    return tag(
-        "ul.members",
-        [
-            tag(
-                "li",
-                column.name,
-                " ",
-                tag("code", column.data_type.lower() if column.children else column.data_type_display),
-                _members(column.children) if column.children else None,
-            )
-            for column in columns
-        ],
-    )
+    part = profile.null_count / (profile.null_count + profile.values_count)
+    return tag("span.nulls", null_share(profile), " ", tag("small", f"of {unit}s"), style=f"--share:{part:.1%}")
 
 
 def _first_links(links: Sequence[Html]) -> Html:

@@ -7,9 +7,12 @@ from lakelore.model.statistics import ColumnProfile, Distribution, SampleData, w
 from lakelore.render.markdown.markup import bullets, grid, listed, text
 from lakelore.render.markdown.values import exact_spellings, listed_values, path_expressions
 from lakelore.render.wording import tables as wording
-from lakelore.render.wording.figures import count, counted, exact, rounded, shortened
+from lakelore.render.wording.calendars import MONTHS, busiest_years, calendar_facts, year_count
+from lakelore.render.wording.columns import figures, outliers
+from lakelore.render.wording.figures import count, counted
 from lakelore.render.wording.paths import path_facts, path_type, paths_left_out
 from lakelore.render.wording.snippets import time_filter
+from lakelore.render.wording.values import ValueFormat, cell_text
 
 _YEARS_SHOWN = 15
 _NESTED = (
@@ -43,11 +46,7 @@ def statistics(profiles: Sequence[ColumnProfile], notice: str | None = None) -> 
                 text(profile.name),
                 count(profile.null_count),
                 count(profile.distinct_count),
-                exact(profile.min),
-                rounded(profile.mean),
-                exact(profile.max),
-                listed_values(profile, is_sample=bool(notice)),
-                _notes(profile),
+                *_cells(profile, is_sample=bool(notice)),
             )
             for profile in profiles
         ),
@@ -67,11 +66,7 @@ def _nested(profiles: Sequence[ColumnProfile], is_sample: bool) -> Iterator[str]
             text(path.name),
             text(path_type(path)),
             *map(count, (path.values_count, path.null_count, path.distinct_count)),
-            exact(path.min),
-            rounded(path.mean),
-            exact(path.max),
-            listed_values(path, is_sample),
-            _notes(path),
+            *_cells(path, is_sample),
         )
         for path in paths
     )
@@ -88,11 +83,22 @@ def _remarks(profiles: Sequence[ColumnProfile]) -> Iterator[str]:
     yield from exact_spellings(profiles)
 
 
-def _notes(profile: ColumnProfile) -> str:
+def _cells(profile: ColumnProfile, is_sample: bool) -> tuple[str, ...]:
+    """Returns the minimum, the mean, the maximum, the most common values and the notes."""
+    values = ValueFormat(profile)
+    shown = [values.bound(profile.min, "≥"), values.figure(profile.mean), values.bound(profile.max, "≤")]
+    if isinstance(profile.min, str) or isinstance(profile.max, str):
+        shown = list(map(text, shown))
+    return *shown, listed_values(profile, values, is_sample), _notes(profile, values)
+
+
+def _notes(profile: ColumnProfile, values: ValueFormat) -> str:
     wanted = ("NaN", "Infinite", "Empty", "Length", "Pattern", "Median")
-    notes = [f"{label.lower()} {value}" for label, value in (*path_facts(profile), *wording.figures(profile, wanted))]
+    notes = [f"{label.lower()} {value}" for label, value in (*path_facts(profile), *figures(profile, values, wanted))]
+    notes += outliers(profile, values)
     if profile.personal:
-        notes.append("personal")
+        # A withheld column's reason is below the table.
+        notes.append(f"personal: {text(profile.reason)}" if profile.reason and not profile.withheld else "personal")
     if profile.coarsened:
         notes.append("coarsened")
     return "; ".join(notes)
@@ -118,16 +124,16 @@ def calendars(
         if calendar.same_as:
             yield f"Same rows per day as {text(calendar.same_as.column)} ({calendar.same_as.relation})."
             continue
-        if calendar.grain == "yearly":
-            years = ", ".join(f"{year}: {rows}" for year, rows in calendar.year.items())
-            yield bullets([("Rows by year, coarsened", years), *wording.unlisted_facts(calendar)])
-            continue
-        facts = wording.calendar_facts(calendar)
-        if calendar.grain != "monthly":
-            slots = (("Rows by weekday", calendar.weekday), ("Rows by hour", calendar.hour))
-            facts += [(label, ", ".join(f"{key}: {rows}" for key, rows in by.items())) for label, by in slots if by]
+        facts, real = calendar_facts(calendar), calendar.without_far_dates()
+        slots = {"Rows by year, coarsened": real.year} if real.grain == "yearly" else {}
+        if real.year and real.grain in ("daily", "sub-daily"):
+            slots = {"Rows by weekday": real.weekday, "Rows by hour": real.hour or {}}
+        facts += [
+            (label, ", ".join(f"{key}: {rows:,}" for key, rows in by.items())) for label, by in slots.items() if by
+        ]
         yield bullets(facts)
-        yield from _month_grid(calendar)
+        if real.month:
+            yield from _month_grid(real)
 
 
 def _month_grid(calendar: Distribution) -> Iterator[str]:
@@ -137,22 +143,29 @@ def _month_grid(calendar: Distribution) -> Iterator[str]:
             return ""
         return f"{rows:,} (partial)" if month == calendar.partial_month else f"{rows:,}"
 
-    years = wording.busiest_years(calendar, _YEARS_SHOWN)
+    years = busiest_years(calendar, _YEARS_SHOWN)
     rows = (
         (year, *(cell(f"{year}-{month:02}") for month in range(1, 13)), count(calendar.year[year])) for year in years
     )
-    yield grid(("Year", *wording.MONTHS, "Total"), rows)
-    if left_out := wording.year_count(calendar) - len(years):
+    yield grid(("Year", *MONTHS, "Total"), rows)
+    if left_out := year_count(calendar) - len(years):
         where = "" if calendar.unlisted.keys() & {"year", "month"} else " The table's JSON has them."
         yield f"Not shown: {counted(left_out, 'year')} with fewer rows.{where}"
 
 
-def samples(sample: SampleData | None) -> Iterator[str]:
+def samples(sample: SampleData | None, columns: Sequence[Column] = (), timezone: str = "UTC") -> Iterator[str]:
     if not sample:
         return
     yield "## Sample rows"
     if sample.columns:
-        rows = (["null" if cell is None else text(shortened(exact(cell), 200)) for cell in row] for row in sample.rows)
+        types = {column.name: column.data_type for column in columns}
+        rows = (
+            [
+                "null" if cell is None else text(cell_text(cell, types.get(name, ""), timezone))
+                for name, cell in zip(sample.columns, row, strict=True)
+            ]
+            for row in sample.rows
+        )
         yield grid([text(name) for name in sample.columns], rows)
     if sample.withheld_columns:
         yield f"Personal columns are left out: {', '.join(map(text, sample.withheld_columns))}."

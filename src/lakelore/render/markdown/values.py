@@ -7,24 +7,27 @@ from lakelore.model.statistics import ColumnProfile, PathProfile, Value
 from lakelore.render.markdown.markup import listed, text
 from lakelore.render.wording import tables as wording
 from lakelore.render.wording.figures import UNKNOWN, exact, left_out, printable
+from lakelore.render.wording.values import BLANK_LETTERS, ValueFormat
 
 _MAX_LENGTH = 300
 # Text that a list of values would not give back exactly, or that could be taken for part of the list.
 _UNCLEAR = re.compile(r"^$|^\s|\s$|\s\s|[,;'()]|^(?i:null)$")
 _HTML_TAG = re.compile(r"<(?=[A-Za-z/!?])")
 _BY_CODE = re.compile(
-    rf"([^\S ]|[\x00-\x1f\x7f-\x9f\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]|{_HTML_TAG.pattern})"
+    rf"([^\S ]|[\x00-\x1f\x7f-\x9f\xad\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff{BLANK_LETTERS}]"
+    rf"|{_HTML_TAG.pattern})"
 )
 
 
-def listed_values(profile: ColumnProfile, is_sample: bool) -> str:
+def listed_values(profile: ColumnProfile, values: ValueFormat, is_sample: bool) -> str:
     """Lists every value that the profile has, and says whether that is all of them."""
     top = wording.common_values(profile)
-    values = ", ".join(f"{text(_spelt(item.value))} ({item.count:,})" for item in top)
+    spell = values.exact if isinstance(profile.min, str) else _spelt
+    items = ", ".join(f"{text(spell(item.value))} ({item.count:,})" for item in top)
     if not top or left_out(profile, len(top)):
-        return "; ".join(filter(None, (values, left_out(profile, len(top))))) or UNKNOWN
+        return "; ".join(filter(None, (items, left_out(profile, len(top))))) or UNKNOWN
     is_whole = profile.distinct_count is not None and not (is_sample or profile.nan_count or profile.infinite_count)
-    return f"{values}; {'complete' if is_whole else 'there may be more'}"
+    return f"{items}; {'complete' if is_whole else 'there may be more'}"
 
 
 def exact_spellings(profiles: Sequence[ColumnProfile]) -> Iterator[str]:

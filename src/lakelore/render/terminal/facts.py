@@ -7,7 +7,9 @@ from typing import TypeVar
 from lakelore.model.fact import Fact
 from lakelore.model.reports import ColumnAnalysis, HistoryAnalysis, KeyAnalysis, Overview, TimestampAnalysis
 from lakelore.render.terminal.text_report import Block, TextReport
+from lakelore.render.wording.calendars import far_dates
 from lakelore.render.wording.figures import UNKNOWN, count, counted, exact, share, size
+from lakelore.render.wording.values import time_text, visible
 
 T = TypeVar("T")
 
@@ -49,14 +51,14 @@ def overview_report(facts: Overview) -> TextReport:
         ("Rows hidden by deletes", _show(facts.deleted_rows, count)),
     ]
     if facts.commits_since_checkpoint.available:
-        physical.append(("Commits since checkpoint", _show(facts.commits_since_checkpoint, exact)))
+        physical.append(("Commits since checkpoint", _show(facts.commits_since_checkpoint, count)))
     if facts.metadata_file.available:
         physical.append(("Metadata file", _show(facts.metadata_file, exact)))
     blocks = [Block("", summary), Block("STORAGE", physical)]
     if partitions := facts.partitions.value:
         rows = [
             (
-                "/".join(f"{k}={'null' if v is None else exact(v)}" for k, v in p.values.items()),
+                "/".join(f"{k}={'null' if v is None else visible(str(v))}" for k, v in p.values.items()),
                 count(p.rows),
                 count(p.files),
                 size(p.size_bytes),
@@ -157,11 +159,12 @@ def _key_block(key: KeyAnalysis) -> Block:
 def _time_block(column: TimestampAnalysis, zone: str) -> Block:
     window = f"{column.window_first_day.value} to {column.window_last_day.value}, {zone}"
     rows = [
-        ("Min", _show(column.min_value, _time)),
-        ("Max", _show(column.max_value, _time)),
-        ("Nulls", _show(column.null_rows, lambda n: f"{n:,} ({share(n, column.total_rows.value or 0)})")),
+        ("Min", _show(column.min_value, _bound)),
+        ("Max", _show(column.max_value, _bound)),
+        ("Nulls", _show(column.null_rows, lambda n: f"{n:,} ({share(n, column.total_rows.value or 0)} of rows)")),
         ("Future values", _show(column.future_values, count)),
         ("Distinct dates", _show(column.distinct_dates, count)),
+        *([("Far from the rest", far_dates(far))] if (far := column.far_dates.value) else []),
         ("Days between distinct dates", _figures(column, "{}_gap_days", "min", "median", "mean", "max")),
         (f"Last {counted(column.days, 'whole day')}", window),
         ("  Rows per day", _figures(column, "rows_per_day_{}", "median", "mean", "min", "max")),
@@ -197,6 +200,12 @@ def _time(value: object) -> str:
         if isinstance(value, datetime)
         else str(value)
     )
+
+
+def _bound(value: object) -> str:
+    if not isinstance(value, datetime):
+        return time_text(str(value), "UTC")
+    return f"{value.replace(tzinfo=None)} {value.tzname() or ''}".strip()
 
 
 def _window(first: Fact[datetime], last: Fact[datetime], commits: Fact[int], days: int | None = None) -> str:

@@ -1,5 +1,6 @@
 """Figures as people read them."""
 
+import math
 import re
 from collections.abc import Sequence
 from decimal import Decimal
@@ -47,13 +48,33 @@ def exact(value: object) -> str:
     return f"{value:f}" if isinstance(value, Decimal) and abs(value.adjusted()) < 40 else str(value)
 
 
-def rounded(value: float | Decimal | None) -> str:
-    """Formats a computed figure with the digits that matter. Nothing is rounded to zero."""
-    if value is None or isinstance(value, int | Decimal):
-        return exact(value)
-    if value and not 1 <= abs(value) < 1e15:
-        return f"{value:.4g}"
-    return f"{value:.{4 if abs(value) < 100 else 2}f}".rstrip("0").removesuffix(".")
+def number(value: float | Decimal, is_grouped: bool = True) -> str:
+    """Formats a number with every digit, and with separators between its thousands."""
+    if isinstance(value, int):
+        return f"{value:,}" if is_grouped else str(value)
+    if isinstance(value, float):
+        text = f"{value:,}" if is_grouped else str(value)
+        if "e" not in text or not 1e-7 <= abs(value) < 1:
+            return text.removesuffix(".0")
+        value = Decimal(text)
+    return format(value, ",f" if is_grouped else "f").removesuffix(".0") if abs(value.adjusted()) < 40 else str(value)
+
+
+def rounded(value: float | Decimal | None, spread: float = 0, is_grouped: bool = True) -> str:
+    """Formats a computed figure with the digits that matter. Nothing is rounded to zero.
+
+    Figures that are a hundredth of `spread` apart stay different.
+    """
+    if value is None:
+        return UNKNOWN
+    if not isinstance(value, float) or not 0 < abs(value) < math.inf:
+        return number(value, is_grouped)
+    magnitude = math.floor(math.log10(abs(value)))
+    digits = magnitude + (5 if magnitude < 2 else 3) if 0 <= magnitude < 15 else 4
+    if 0 < spread < math.inf:
+        digits = max(digits, min(17, magnitude - math.floor(math.log10(spread)) + 3))
+    text = f"{value:.{digits}g}"
+    return text if magnitude >= 15 and "e" in text else number(float(text), is_grouped)
 
 
 def share(part: float, whole: float) -> str:

@@ -45,4 +45,5 @@ def paths_left_out(profiles: Iterable[ColumnProfile]) -> Iterator[str]:
 
 def _shares(types: Mapping[str, int]) -> str:
     total = sum(types.values())
-    return ", ".join(f"{name} {share(values, total)}" for name, values in types.items())
+    shares = ", ".join(f"{name} {share(values, total)}" for name, values in types.items())
+    return f"{shares} of {counted(total, 'value')}"

@@ -1,6 +1,6 @@
 """The wording about tables that HTML and Markdown share."""
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 import msgspec
@@ -10,12 +10,8 @@ from lakelore.model.documents import CatalogEntry, TableDoc
 from lakelore.model.keys import ForeignKey, Links, PrimaryKeyCheck
 from lakelore.model.profiles import Profile
 from lakelore.model.schema import Column, column_paths
-from lakelore.model.statistics import ColumnProfile, Distribution, TableProfile, TopValue, Unlisted
-from lakelore.render.wording.figures import UNKNOWN, count, counted, duration, exact, moment, rounded, share
-
-GAPS_SHOWN = 5
-_ALL_LISTED = Unlisted(0, 0)
-MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+from lakelore.model.statistics import ColumnProfile, TableProfile, TopValue
+from lakelore.render.wording.figures import UNKNOWN, count, counted, duration, moment, share
 
 
 def grouped(entries: Iterable[CatalogEntry]) -> list[tuple[str, list[CatalogEntry]]]:
@@ -38,33 +34,6 @@ def column_note(column: Column) -> str:
 
 def as_text(value: object) -> str:
     return value if isinstance(value, str) else msgspec.json.encode(value).decode()
-
-
-def figures(profile: ColumnProfile, only: Container[str] | None = None) -> list[tuple[str, str]]:
-    """Returns the label and text of each statistic that the column has."""
-    lengths = (profile.min_length, profile.max_length)
-    listed = (
-        ("Values", profile.values_count, count),
-        ("Nulls", profile.null_count, count),
-        ("Distinct", profile.distinct_count, count),
-        ("NaN", profile.nan_count or None, count),
-        ("Infinite", profile.infinite_count or None, count),
-        ("Empty", profile.empty_count or None, count),
-        ("Length", None if None in lengths else " to ".join(map(count, dict.fromkeys(lengths))), str),
-        ("Pattern", profile.pattern, str),
-        ("Min", profile.min, exact),
-        ("First quartile", profile.first_quartile, rounded),
-        ("Median", profile.median, rounded),
-        ("Third quartile", profile.third_quartile, rounded),
-        ("Max", profile.max, exact),
-        ("Mean", profile.mean, rounded),
-        ("Standard deviation", profile.stddev, rounded),
-    )
-    return [
-        (label, show(value))  # type: ignore[arg-type]
-        for label, value, show in listed
-        if value is not None and (only is None or label in only)
-    ]
 
 
 def common_values(profile: ColumnProfile) -> list[TopValue]:
@@ -158,60 +127,6 @@ def rhythm(fresh: Freshness) -> str:
     if fresh.typical_interval_seconds is None:
         return "written once"
     return f"usually {duration(fresh.typical_interval_seconds)} between writes"
-
-
-def calendar_facts(calendar: Distribution) -> list[tuple[str, str]]:
-    zone = {"date": "as stored", "naive": "as stored, without a time zone"}.get(calendar.bucketing, calendar.bucketing)
-    facts = [("Grain", calendar.grain), ("Time zone", zone)]
-    unit = "month" if calendar.grain == "monthly" else "day"
-    other_gaps = calendar.unlisted.get("gaps", _ALL_LISTED)
-    missing = sum(gap.count for gap in calendar.gaps) + other_gaps.total
-    present = (
-        len(calendar.month) + calendar.unlisted.get("month", _ALL_LISTED).entries
-        if unit == "month"
-        else calendar.days_with_data or 0
-    )
-    facts.append(("Coverage", f"{counted(present, unit)} with rows, {count(missing) if missing else 'none'} missing"))
-    if rows := calendar.rows_per_day:
-        spread = f"min {count(rows.min)}, p5 {count(rows.p5)}, p95 {count(rows.p95)}, max {count(rows.max)}"
-        facts.append(("Rows per day", f"median {count(rows.median)} ({spread})"))
-    if calendar.gaps:
-        gaps = [
-            gap.start if gap.count == 1 else f"{gap.start} to {gap.end} ({counted(gap.count, unit)})"
-            for gap in calendar.gaps[:GAPS_SHOWN]
-        ]
-        more = len(calendar.gaps) + other_gaps.entries - GAPS_SHOWN
-        facts.append(("Gaps", ", ".join(gaps) + (f", and {more:,} more" if more > 0 else "")))
-    in_progress = calendar.partial_month
-    if unit == "day" and calendar.partial_day:
-        in_progress = calendar.partial_day
-    if in_progress:
-        facts.append(("In progress", in_progress))
-    return facts + unlisted_facts(calendar)
-
-
-def unlisted_facts(calendar: Distribution) -> list[tuple[str, str]]:
-    parts = [
-        counted(others.entries, "gap")
-        if unit == "gaps"
-        else f"{counted(others.entries, unit)} ({counted(others.total, 'row')})"
-        for unit, others in calendar.unlisted.items()
-    ]
-    return (
-        [("Too many to list", f"{', '.join(parts)}. The busiest years and the largest gaps are listed")]
-        if parts
-        else []
-    )
-
-
-def year_count(calendar: Distribution) -> int:
-    return len(calendar.year) + calendar.unlisted.get("year", _ALL_LISTED).entries
-
-
-def busiest_years(calendar: Distribution, limit: int) -> list[str]:
-    """Returns the years with the most rows, in time order. This drops placeholder dates such as 9999-12-31."""
-    chosen = set(sorted(calendar.year, key=calendar.year.__getitem__)[-limit:])
-    return [year for year in calendar.year if year in chosen]
 
 
 def commit_details(commit: Commit) -> str:

@@ -1,25 +1,34 @@
 const CHART = "[data-values]";
 
-const seriesOf = (chart, name) => chart.dataset[name]?.split("|");
-const rowsText = (digits) => counted(Number(digits), "row");
+// Charts that share an axis take it from an element around them.
+const seriesOf = (chart, name) => chart.closest(`[data-${name}]`)?.dataset[name].split("|");
 
-function binLabel(edges, at, areIntegers) {
-  const isLast = at === edges.length - 2;
-  if (areIntegers) {
-    const ceiling = (edge) => (/^-?\d+$/.test(edge) ? BigInt(edge) : BigInt(Math.ceil(Number(edge))));
-    const [low, high] = [ceiling(edges[at]), ceiling(edges[at + 1]) - (isLast ? 0n : 1n)];
-    return low === high ? `${low}` : `${low} to ${high}`;
+// Works on the text, since a number of JavaScript's cannot hold every digit.
+const withSeparators = (text) => text.replace(/^(-?)(\d+)/, (_, sign, digits) => sign + BigInt(digits).toLocaleString("en"));
+
+function binLabel(chart, edges, at) {
+  const spelt = (edge) => ("ungrouped" in chart.dataset ? String : withSeparators)(String(edge).replace(/\.0$/, ""));
+  let ends = edges.slice(at, at + 2);
+  if ("integers" in chart.dataset) {
+    const [low, high] = ends.map((edge) => (/^-?\d+$/.test(edge) ? BigInt(edge) : BigInt(Math.ceil(Number(edge)))));
+    ends = [low, at === edges.length - 2 ? high : high - 1n].map(spelt);
+  } else {
+    // A long edge is rounded, to as many digits as it takes to tell it from the other.
+    const digits = [4, 6, 9, 12].find((digits) => Number(ends[0]).toPrecision(digits) !== Number(ends[1]).toPrecision(digits));
+    ends = ends.map((edge) => {
+      const short = digits && edge.length > 12 ? Number(Number(edge).toPrecision(digits + 2)) : edge;
+      return String(short).length < edge.replace(/\.?0*$/, "").length ? `≈${spelt(short)}` : spelt(edge);
+    });
   }
-  // Use as many digits as it takes to tell the two edges apart.
-  const digits = [4, 6, 9, 12].find((digits) => Number(edges[at]).toPrecision(digits) !== Number(edges[at + 1]).toPrecision(digits));
-  const text = (edge) => (digits ? Number(Number(edge).toPrecision(digits + 1)) : edge);
-  return `${text(edges[at])} to ${text(edges[at + 1])}`;
+  const range = [...new Set(ends)].join(" to ");
+  return seriesOf(chart, "outliers")?.includes(String(at)) ? `${range} (outliers)` : range;
 }
 
 // Returns each value of a chart with its label, and the position of its mark in the window.
 function chartMarks(chart) {
   const [values, labels, edges, xs, grid] = ["values", "labels", "edges", "xs", "grid"].map((name) => seriesOf(chart, name));
   const box = chart.getBoundingClientRect();
+  const rowsText = (digits) => counted(Number(digits), chart.dataset.unit ?? "row");
   return values.map((value, at) => {
     if (grid) {
       const [left, top, step] = grid.map((length) => (length * box.width) / chart.viewBox.baseVal.width);
@@ -30,7 +39,7 @@ function chartMarks(chart) {
     }
     const frame = { y: box.top, height: box.height };
     if (xs) return { ...frame, label: labels[at], value, x: box.left + (xs[at] * box.width) / 1000 - 1, width: 2 };
-    const label = edges ? binLabel(edges, at, "integers" in chart.dataset) : labels[at];
+    const label = edges ? binLabel(chart, edges, at) : labels[at];
     const width = box.width / values.length;
     return { ...frame, label, value: rowsText(value), x: box.left + at * width, width };
   });
