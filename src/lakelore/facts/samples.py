@@ -65,4 +65,6 @@ def _plain(gate: Gate, value: pa.Scalar, path: Path) -> object:
     plain = value.as_py()
     if pa.types.is_decimal(kind):
         return f"{plain:f}"
-    return plain if math.isfinite(plain) else None
+    if math.isfinite(plain):
+        return plain
+    return "NaN" if math.isnan(plain) else "Infinity" if plain > 0 else "-Infinity"

@@ -12,7 +12,7 @@ from lakelore.render.wording.columns import figures, outliers
 from lakelore.render.wording.figures import count, counted
 from lakelore.render.wording.paths import path_facts, path_type, paths_left_out
 from lakelore.render.wording.snippets import time_filter
-from lakelore.render.wording.values import ValueFormat, cell_text
+from lakelore.render.wording.values import ValueFormat, sample_rows
 
 _YEARS_SHOWN = 15
 _NESTED = (
@@ -86,8 +86,8 @@ def _remarks(profiles: Sequence[ColumnProfile]) -> Iterator[str]:
 def _cells(profile: ColumnProfile, is_sample: bool) -> tuple[str, ...]:
     """Returns the minimum, the mean, the maximum, the most common values and the notes."""
     values = ValueFormat(profile)
-    shown = [values.bound(profile.min, "≥"), values.figure(profile.mean), values.bound(profile.max, "≤")]
-    if isinstance(profile.min, str) or isinstance(profile.max, str):
+    shown = values.min_mean_max()
+    if str in map(type, (profile.min, profile.mean, profile.max)):
         shown = list(map(text, shown))
     return *shown, listed_values(profile, values, is_sample), _notes(profile, values)
 
@@ -158,13 +158,8 @@ def samples(sample: SampleData | None, columns: Sequence[Column] = (), timezone:
         return
     yield "## Sample rows"
     if sample.columns:
-        types = {column.name: column.data_type for column in columns}
         rows = (
-            [
-                "null" if cell is None else text(cell_text(cell, types.get(name, ""), timezone))
-                for name, cell in zip(sample.columns, row, strict=True)
-            ]
-            for row in sample.rows
+            ["null" if cell is None else text(cell) for cell in row] for row in sample_rows(sample, columns, timezone)
         )
         yield grid([text(name) for name in sample.columns], rows)
     if sample.withheld_columns:

@@ -5,8 +5,9 @@ from datetime import datetime
 
 from lakelore.model.tracking import Operation, Run
 from lakelore.render.terminal.text_report import Block, TextReport
-from lakelore.render.wording.figures import UNKNOWN, count, counted, duration, exact, moment, rounded, shortened
+from lakelore.render.wording.figures import UNKNOWN, count, counted, duration, moment, shortened
 from lakelore.render.wording.lineage import failed_operations
+from lakelore.render.wording.values import ValueFormat
 
 _ID_LENGTH = 8
 
@@ -60,8 +61,7 @@ def _columns(operation: Operation) -> Block:
         figures = [""] * 5
         if profile := profiles.get(column.name):
             figures = [count(profile.null_count), count(profile.distinct_count)]
-            mean = profile.mean if isinstance(profile.mean, str) else rounded(profile.mean)
-            figures += [exact(profile.min), mean, exact(profile.max)]
+            figures += ValueFormat(profile, column.data_type).min_mean_max()
         rows.append([column.name, shortened(column.data_type_display, 30), *figures])
     header = ("Column", "Type", "Nulls", "Distinct", "Min", "Mean", "Max")
     if not profiles:

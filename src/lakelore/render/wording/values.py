@@ -3,16 +3,17 @@
 import math
 import re
 import struct
+from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
-from lakelore.model.statistics import ColumnProfile, PathProfile, Value
+from lakelore.model.schema import Column
+from lakelore.model.statistics import ColumnProfile, PathProfile, SampleData, Value
 from lakelore.render.wording.calendars import zone_of
 from lakelore.render.wording.figures import counted, exact, number, rounded
 
-TIME_TYPES = ("TIMESTAMP", "TIMESTAMP_NTZ", "TIME", "DURATION")
 # These count as printable, but draw nothing.
 BLANK_LETTERS = "\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0"
 
@@ -25,8 +26,10 @@ _UNCLEAR = re.compile(rf'^[ "\ufe0f]| \Z|  |^(?i:null)\Z|[{BLANK_LETTERS}{_SPACE
 _TIMESTAMP = re.compile(r"(-?\d+-\d\d-\d\d)T(\d\d:\d\d:\d\d)(\.\d+)?(\+00:00)?")
 _DURATION = re.compile(r"(-?)PT(\d+)(\.\d+)?S")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
+# A name such as `id_cliente`, `customer_id`, `userid` or `l_orderkey`, but not `paid` or `num_orders`.
 _LABEL = re.compile(
-    r"(^(id|cod|pk|fk) .*|.*\b(\w*(?<!pa)(?<!\bb)id|ids|\w*key|\w*code|sk|pk|fk|no|nr|num|number|zip|port|version))"
+    r"^(id|cod|pk|fk) |\b(ids?|sk|pk|fk|no|nr|num|number|zip|port|version)$|(key|code)$"
+    r"|(?<!pa)(?<!\bb)(?<!val)(?<!liqu)(?<!flu)(?<!\bm)(?<!\ba)id$"
 )
 _YEAR = re.compile(r"year|\b(yr|fy|jahr|a[nñ]o|anno|ann[eé]e|jaar)\b")
 _LONGEST_WHOLE_NUMBER, _LONGEST_FRACTION = 26, 13
@@ -44,11 +47,17 @@ def visible(text: str, limit: int = 200, in_list: bool = False) -> str:
     return f'"{_ODD_SPACES.sub(lambda spaces: _SPACE * len(spaces[0]), escaped)}"{cut}'
 
 
-def cell_text(value: Value, data_type: str, timezone: str) -> str:
-    """Formats a cell of a sample row, other than a null. `data_type` is its column's."""
-    if not isinstance(value, str):
-        return exact(value)
-    return time_text(value, timezone) if data_type in TIME_TYPES else visible(value)
+def sample_rows(sample: SampleData, columns: Iterable[Column], timezone: str) -> list[list[str | None]]:
+    """Formats each cell of the sample, but for nulls. Numbers stay as they are stored, without separators."""
+
+    def cell(value: Value, data_type: str | None) -> str | None:
+        if isinstance(value, str):
+            return time_text(value, timezone) if data_type in ("TIMESTAMP", "DURATION") else visible(value)
+        return None if value is None else exact(_shortest_single(value) if data_type == "FLOAT" else value)
+
+    by_name = {column.name: column.data_type for column in columns}
+    types = [by_name.get(name) for name in sample.columns]
+    return [list(map(cell, row, types)) for row in sample.rows]
 
 
 def time_text(stored: str, timezone: str) -> str:
@@ -109,6 +118,10 @@ class ValueFormat:
         """A coarsened minimum or maximum is no value of the column, so it gets the sign `≥` or `≤`."""
         return f"{sign} {self.exact(value)}" if self._profile.coarsened else self.exact(value)
 
+    def min_mean_max(self) -> list[str]:
+        profile = self._profile
+        return [self.bound(profile.min, "≥"), self.figure(profile.mean), self.bound(profile.max, "≤")]
+
     def range(self, is_brief: bool = False) -> list[str]:
         """Returns the two ends, or one for a constant. The zone is named once."""
         low, high = map(self.brief if is_brief else self.exact, (self._profile.min, self._profile.max))
@@ -161,7 +174,7 @@ def _is_label(name: str, low: Value, high: Value) -> bool:
     words = _words(name)
     is_year = (low >= 1800 and high <= 2200) or (high <= 9999 and _YEAR.search(words))
     is_day = low >= 190001 and high <= 99991231 and re.search(r"date|\b(dt|day|month|period)$", words)
-    return bool(is_year or is_day or _LABEL.fullmatch(words))
+    return bool(is_year or is_day or _LABEL.search(words))
 
 
 @lru_cache(maxsize=1 << 12)
