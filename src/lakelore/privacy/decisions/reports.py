@@ -33,7 +33,7 @@ DECISIONS: Decisions = {
         FACT: """total_rows null_rows null_share future_values distinct_dates min_gap_days median_gap_days
             mean_gap_days max_gap_days window_first_day window_last_day rows_per_day_min rows_per_day_median
             rows_per_day_mean rows_per_day_max""",
-        BOUND: "min_value max_value rows_per_day",
+        BOUND: "min_value max_value rows_per_day far_dates",
     },
     reports.DayCount: {METADATA: "rows", BOUND: "day"},
     reports.ComparisonAnalysis: {

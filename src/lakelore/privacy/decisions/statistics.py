@@ -19,7 +19,7 @@ DECISIONS: Decisions = {
         RECORDS: "inside",
     },
     # The names of paths in JSON are those that `object_keys` has told from data.
-    statistics.PathProfile: {METADATA: "data_type types present_count object_count", RECORDS: "sql"},
+    statistics.PathProfile: {METADATA: "data_type types present_count object_count bucketing", RECORDS: "sql"},
     statistics.Inside: {METADATA: "document_types paths_left_out", RECORDS: "lengths paths"},
     statistics.ListLengths: {METADATA: "min median mean max empty_count"},
     statistics.PathSql: {METADATA: "duckdb spark"},
@@ -28,7 +28,7 @@ DECISIONS: Decisions = {
     statistics.Distribution: {
         METADATA: "grain bucketing days_with_data missing_days weekday hour",
         RECORDS: "rows_per_day same_as unlisted",
-        BOUND: "partial_day partial_month largest_gap gaps year month day",
+        BOUND: "partial_day partial_month largest_gap gaps year month day far_dates",
     },
     statistics.Gap: {METADATA: "count", BOUND: "start end"},
     statistics.LargestGap: {METADATA: "days", BOUND: "start end"},
