@@ -127,13 +127,14 @@ def _bar_plot(title: str, counts: Sequence[int], unit: str, apart: Sequence[int]
 
 
 def _bar_paths(counts: Sequence[int], apart: Sequence[int], width: int = 8) -> str:
-    """Each bar has a slot 10 units wide. A bar with any rows stays visible. Those `apart` stand on a band."""
+    """Each bar has a slot 10 units wide. A bar with any rows stays visible. Those `apart` stand beyond a dashed line."""
     highest, strokes, left = max(counts) or 1, _strokes(width), 5 - width / 2
-    steps = [strokes[ceil(rows * HEIGHT / highest)] for rows in counts]
+    heights = [ceil(rows * HEIGHT / highest) for rows in counts]
+    steps = [strokes[height] for height in heights]
     marked = ""
     for at in apart:
-        start = f"M{10 * at + left:g} {HEIGHT}"
-        marked += f'<path class="band" d="{start}{strokes[HEIGHT]}"/><path class="outlier" d="{start}{steps[at]}"/>'
+        marked += f'<path class="break" d="M{10 * at or 10} 0V{HEIGHT}"/>'
+        marked += f'<path class="outlier" d="M{10 * at + left + 1:g} {HEIGHT}{_strokes(width - 2)[heights[at]]}"/>'
         steps[at] = strokes[0]
     return f'<path d="M{left:g} {HEIGHT}{"".join(steps)}"/>{marked}'
 

@@ -15,6 +15,7 @@ from lakelore.render.html import charts
 from lakelore.render.html.annotations import column_annotation
 from lakelore.render.html.column_details import statistics
 from lakelore.render.html.frame import Page, PageSection, column_id
+from lakelore.render.html.lineage import column_lineage_links
 from lakelore.render.html.markup import Content, Html, deferred, escape, joined, pairs, tag
 from lakelore.render.html.widgets import badge, filter_box, no_match, notice
 from lakelore.render.series import ends
@@ -63,7 +64,7 @@ class _ColumnRows:
         self, page: Page, dataset: str, profiles: Mapping[FieldPath, ColumnProfile], annotations: TableAnnotation | None
     ) -> None:
         self._page, self._annotations = page, annotations.columns if annotations else {}
-        self._profiles, self._trend = profiles, page.site.trend_of(dataset)
+        self._dataset, self._profiles, self._trend = dataset, profiles, page.site.trend_of(dataset)
         self._is_sample = bool((entry := page.site.entries.get(dataset)) and entry.sampled_rows is not None)
         self._findings: defaultdict[str, list[Finding]] = defaultdict(list)
         for finding in page.site.findings.of(dataset):
@@ -104,7 +105,8 @@ class _ColumnRows:
     def _row(self, name: Html, column: Column, profile: ColumnProfile) -> Html:
         values, unit = ValueFormat(profile, column.data_type), unit_of(profile, self._is_sample)
         figures = statistics(column, profile, values, unit, self._trend)
-        detail = tag("div.detail", self._remarks(column, profile), figures, self._links(profile))
+        links = self._links(profile), column_lineage_links(self._page, self._dataset, profile)
+        detail = tag("div.detail", self._remarks(column, profile), figures, links)
         return tag(
             f"details.{_KINDS.get(column.data_type, 'nested')}",
             self._summary(name, column, profile, values, unit),
