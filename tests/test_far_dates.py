@@ -50,6 +50,11 @@ def test_sparse_dates_and_real_gaps_stay(days):
     assert (found.far_dates, found.missing_days) == ({}, (max(days) - min(days)).days + 1 - len(days))
 
 
+def test_of_two_days_the_likely_one_is_the_real_one():
+    found = profile([date(2024, 5, 5), *[date(2500, 1, 1)] * 9])["day"].distribution
+    assert found.far_dates == {"2500-01-01": 9}
+
+
 def test_a_placeholder_does_not_change_the_grain():
     months = [datetime(2023, month, 1, tzinfo=UTC) for month in (1, 2, 3, 6)]
     found = profile([*months, *[datetime.max.replace(tzinfo=UTC)] * 90])["day"].distribution

@@ -16,6 +16,7 @@ _PLACEHOLDERS = np.array(
 # A time zone can move a placeholder by a day.
 _NEAR_PLACEHOLDERS = frozenset(day + shift for day in _PLACEHOLDERS.tolist() for shift in (-1, 0, 1))
 _YEAR = 366
+_LIKELY_DAYS = range(-70 * _YEAR, 130 * _YEAR)
 _MAX_AT_EACH_END = 50
 _RARE = 0.05
 # Fewer days than this do not show what gap is usual.
@@ -33,7 +34,8 @@ def real_span(days: Array, rows: Counts) -> slice:
     if len(days) > 2 * _MAX_AT_EACH_END:
         start, stop = _MAX_AT_EACH_END, len(days) - _MAX_AT_EACH_END
     elif ordinary := [at for at, day in enumerate(days.tolist()) if day not in _NEAR_PLACEHOLDERS]:
-        start = max(ordinary[(len(ordinary) - 1) // 2 : len(ordinary) // 2 + 1], key=rows.item)
+        middle = ordinary[(len(ordinary) - 1) // 2 : len(ordinary) // 2 + 1]
+        start = max(middle, key=lambda at: (days.item(at) in _LIKELY_DAYS, rows.item(at)))
         stop = start + 1
     else:
         return slice(0, 0)

@@ -127,7 +127,7 @@ def _bar_plot(title: str, counts: Sequence[int], unit: str, apart: Sequence[int]
 
 
 def _bar_paths(counts: Sequence[int], apart: Sequence[int], width: int = 8) -> str:
-    """Each bar has a slot 10 units wide. A bar with any rows stays visible. Those `apart` stand beyond a dashed line."""
+    """Each bar has a slot 10 units wide. A bar with any rows stays visible. A dashed line sets off those `apart`."""
     highest, strokes, left = max(counts) or 1, _strokes(width), 5 - width / 2
     heights = [ceil(rows * HEIGHT / highest) for rows in counts]
     steps = [strokes[height] for height in heights]

@@ -32,7 +32,7 @@ _LABEL = re.compile(
     r"|(?<!pa)(?<!\bb)(?<!val)(?<!liqu)(?<!flu)(?<!\bm)(?<!\ba)id$"
 )
 _YEAR = re.compile(r"year|\b(yr|fy|jahr|a[nñ]o|anno|ann[eé]e|jaar)\b")
-_LONGEST_WHOLE_NUMBER, _LONGEST_FRACTION = 26, 13
+_LONGEST_WHOLE_NUMBER, _LONGEST_FRACTION = 26, 17
 
 
 def visible(text: str, limit: int = 200, in_list: bool = False) -> str:
