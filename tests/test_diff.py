@@ -78,7 +78,7 @@ def test_what_moved_and_where(corrected):
 
 def test_a_change_that_is_hard_to_see_is_shown():
     old, new = (pa.table({"id": [1], "a": [f"x{end}"], "b": [f"{'y' * 60}{len(end)}"]}) for end in ("", " "))
-    assert 'a: x → "x ", b: …yyyyyyyyyy0 → …yyyyyyyyyy1' in str(lakelore.diff(old, new, key="id", values="all"))
+    assert 'a: x → "x␣", b: …yyyyyyyyyy0 → …yyyyyyyyyy1' in str(lakelore.diff(old, new, key="id", values="all"))
 
 
 def test_a_row_that_moves_counts_in_both_partitions(corrected):

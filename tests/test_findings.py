@@ -284,6 +284,15 @@ def test_a_table_that_was_never_read_and_a_job_have_a_life_too(lake, out, found)
     assert (past(out)[0].message, past(out)[1].message[-11:]) == ("It could not be read.", "UTC failed.")
 
 
+def test_a_failed_job_is_reported_for_as_long_as_its_table_is_late(lake, found):
+    write(lake / "t", {"n": [1]})
+    with lakelore.tracked_run("ingest"):
+        lakelore.log_dataset_op(lake / "t", "write", success=False)
+    with time_machine.travel(datetime.now(UTC) + timedelta(9)):
+        assert [finding.kind for finding in found("tables: {t: {late_after: 1d}}")] == ["late", "run"]
+        assert found() == []
+
+
 def test_lost_files_are_made_again_from_the_trends(lake, out, found):
     for rows in (100, 104, 97, 101, 95, 103, 99, 101, 2):
         write(lake / "t", {"n": [1] * rows})

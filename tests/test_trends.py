@@ -68,7 +68,7 @@ def test_only_a_new_state_adds_a_point(lake, generate):
         ({"amount": None}, "Column amount was dropped (double)."),
         ({"amount": ["a"] * 100}, "Column amount changed from double to string."),
         ({"amount": [None] * 30 + [4326.0] * 70}, "Nulls in amount rose from 0% to 30.0%."),
-        ({"amount": [7.5] * 100}, "The median of amount fell from 4326 to 7.5."),
+        ({"amount": [7.5] * 100}, "The median of amount fell from 4,326 to 7.5."),
         ({"status": ["open"] * 100}, 'The share of "open" in status rose from 10.0% to 100%.'),
         ({"order_id": [0, *range(99)]}, "The primary key order_id broke: 1 row with a repeat or a null."),
     ],

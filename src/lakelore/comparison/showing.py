@@ -1,6 +1,5 @@
 """Turns the columns' figures and the example rows into records, under the values policy."""
 
-import math
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
@@ -57,10 +56,8 @@ class Shown:
         return {name: MASK if name in self.withheld else self._cell(at, name, cells[name]) for name in names}
 
     def _cell(self, at: int, name: str, array: pa.Array) -> object:
-        side, value = self._sides[at], array[0]
-        if pa.types.is_floating(array.type) and value.is_valid and not math.isfinite(number := value.as_py()):
-            return "NaN" if math.isnan(number) else "Infinity" if number > 0 else "-Infinity"
-        return cell(side.opened.gate, value, (side.columns[name],))
+        side = self._sides[at]
+        return cell(side.opened.gate, array[0], (side.columns[name],))
 
     def _hidden(self, at: int) -> set[str]:
         """Judges a table's columns as the catalog would, by its first rows, and its text also by the examples."""

@@ -74,7 +74,8 @@ def check(
         earlier, recovery = stored_findings(files.folder), trends.trends.last_recovery
         stored = verdict(state, judged, expected, files.read_lineage(), earlier, recovery)
     runs = [run for run in _latest_runs(settings.store, locator) if not is_ignored(run.name, expected.ignored_jobs)]
-    every = _with_latest_runs(stored, runs, job_findings(runs, expected, now, start))
+    failing = {each.job for each in (*stored.open, *stored.past) if each.job and not each.closed_at}
+    every = _with_latest_runs(stored, runs, job_findings(runs, expected, now, start, failing))
     every = sorted((accepted(each, expected) for each in (*_catalog_findings(catalog, trends), *every)), key=_order)
     current = [each for each in every if not each.closed_at or datetime.fromisoformat(each.first_seen) >= start]
     notified = None

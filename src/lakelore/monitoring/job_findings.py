@@ -1,6 +1,6 @@
 """Finds the tracked jobs whose latest run failed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime, timedelta
 
 from lakelore.model.checks import Finding
@@ -13,11 +13,14 @@ _REPORTED_FOR = timedelta(days=7)
 _LONGEST_ERROR = 300
 
 
-def run_findings(latest: Iterable[Run], now: datetime, since: datetime) -> Iterator[Finding]:
-    """Judges only each job's latest run, so a later success clears a failure. Jobs that no longer run are skipped."""
+def run_findings(latest: Iterable[Run], now: datetime, since: datetime, missed: Collection[str]) -> Iterator[Finding]:
+    """Judges only each job's latest run, so a later success clears a failure.
+
+    A job that no longer runs is skipped, unless it is among the `missed` ones, whose output is overdue.
+    """
     for run in latest:
         is_recent = datetime.fromisoformat(run.ended_at or run.started_at) >= min(since, now - _REPORTED_FOR)
-        if is_recent and (fault := _fault_of(run, now)):
+        if (is_recent or run.name in missed) and (fault := _fault_of(run, now)):
             message, id = f"The run of {moment(run.started_at)} {fault}", finding_id("job", run.name)
             yield Finding("run", message, job=run.name, id=id, severity="error", first_seen=run.started_at)
 

@@ -19,6 +19,7 @@ from lakelore.monitoring.rules import last_write_of
 from lakelore.monitoring.trending import millis_of
 from lakelore.output.catalog_files import CatalogReader, read_trends
 from lakelore.privacy.gate import Gate
+from lakelore.render.site_findings import meant_to_write
 from lakelore.render.wording.figures import moment
 
 
@@ -43,7 +44,9 @@ def verdict(
             found += filter(None, (finding_of(name, _with_cause(each, state, name), limits) for each in incidents))
     found += _without_a_table(trends, contract_alerts, earlier, now)
     runs = [job.runs[0] for job in lineage.jobs if job.runs] if lineage else []
-    found += job_findings(runs, expected, datetime.fromisoformat(now), datetime.fromisoformat(now))
+    late = {finding.table for finding in found if finding.kind == "late" and not finding.closed_at}
+    missed = [job.name for job in lineage.jobs if not late.isdisjoint(meant_to_write(job))] if lineage else []
+    found += job_findings(runs, expected, datetime.fromisoformat(now), datetime.fromisoformat(now), missed)
     tables = (name for name in state.known if "table" not in expected.tables.get(name, Thresholds()).ignore)
     jobs = (run.name for run in runs if not is_ignored(run.name, expected.ignored_jobs))
     found += _ended(earlier, found, {*tables, *jobs}, now)
@@ -71,8 +74,10 @@ def judged_again(files: CatalogReader) -> Findings:
     return verdict(state, Judging(state, {}).of_stored(None), Expectations(), files.read_lineage(), None)
 
 
-def job_findings(runs: Iterable[Run], expected: Expectations, now: datetime, since: datetime) -> Iterator[Finding]:
-    return run_findings((run for run in runs if not is_ignored(run.name, expected.ignored_jobs)), now, since)
+def job_findings(
+    runs: Iterable[Run], expected: Expectations, now: datetime, since: datetime, missed: Collection[str]
+) -> Iterator[Finding]:
+    return run_findings((run for run in runs if not is_ignored(run.name, expected.ignored_jobs)), now, since, missed)
 
 
 def is_ignored(job: str, globs: Sequence[str]) -> bool:

@@ -6,8 +6,10 @@ from os.path import commonprefix
 
 from lakelore.model.diff import ColumnDiff, ComparedTable, Diff, Example, Figures, SchemaChange
 from lakelore.model.record import Json
+from lakelore.model.statistics import ColumnProfile
 from lakelore.render.terminal.text_report import Block, TextReport
 from lakelore.render.wording.figures import count, counted, exact, rounded, share, shortened
+from lakelore.render.wording.values import ValueFormat, visible
 
 _MAX_LISTED = 10
 _MAX_CELL = 40
@@ -86,7 +88,7 @@ def _types(change: SchemaChange) -> str:
 
 def _movement(column: ColumnDiff) -> str:
     before, after = column.before, column.after
-    old, new = _figures(before), _figures(after)
+    old, new = _figures(column.name, before), _figures(column.name, after)
     parts = [f"nulls {after.nulls - before.nulls:+,}"] if after.nulls != before.nulls else []
     if isinstance(before.sum or after.sum, float | Decimal) and (before.sum or 0) != (after.sum or 0):
         gain = Decimal(str(after.sum or 0)) - Decimal(str(before.sum or 0))
@@ -98,17 +100,17 @@ def _movement(column: ColumnDiff) -> str:
     return "; ".join(parts)
 
 
-def _figures(figures: Figures) -> dict[str, str]:
+def _figures(name: str, figures: Figures) -> dict[str, str]:
     if figures.min is None:
         return {}
-    bounds = (rounded(each) if isinstance(each, float) else exact(each) for each in (figures.min, figures.max))
-    mean = {} if figures.mean is None else {"mean": rounded(figures.mean)}
-    return mean if isinstance(figures.min, bool) else mean | {"range": " to ".join(dict.fromkeys(bounds))}
+    values = ValueFormat(ColumnProfile(name, (name,), "", min=figures.min, max=figures.max))
+    mean = {} if figures.mean is None else {"mean": values.figure(figures.mean)}
+    return mean if isinstance(figures.min, bool) else mean | {"range": " to ".join(values.range(is_brief=True))}
 
 
 def _cell(value: object) -> str:
-    if isinstance(value, str) and (value != value.strip() or value in ("", "null")):
-        return f'"{shortened(value, _MAX_CELL)}"'
+    if isinstance(value, str):
+        return visible(value, _MAX_CELL)
     return "null" if value is None else shortened(exact(value), _MAX_CELL)
 
 
