@@ -18,6 +18,7 @@ from lakelore.engines.counters.recorder import DigestRecorder
 from lakelore.engines.counters.shards import Crew
 from lakelore.engines.counters.text import TextCounter
 from lakelore.model.schema import FieldPath
+from lakelore.sources.arrays import number_array
 from lakelore.stats.correlation import Correlations
 from lakelore.stats.value_counts import ValueCounts
 from lakelore.stats.values import is_bytes, is_countable, is_text
@@ -207,12 +208,13 @@ class Correlation(Measure[list[list[float | None]]]):
 class _CorrelationCounter:
     def __init__(self, columns: Sequence[str]) -> None:
         self._columns, self._found = columns, Correlations(len(columns))
+        self._nan = number_array(np.array([np.nan]))[0]
 
     def add(self, chunk: Chunk) -> None:
         step = _CORRELATION_CELLS // (len(self._columns) + 1)
         for start in range(0, chunk.rows, step):
             parts = (chunk[name,].slice(start, step).cast(pa.float64(), safe=False) for name in self._columns)
-            self._found.add(np.stack([part.to_numpy() for part in parts]))
+            self._found.add(np.stack([np.from_dlpack(part.fill_null(self._nan).combine_chunks()) for part in parts]))
 
     def absorb(self, others: Sequence["_CorrelationCounter"], crew: Crew) -> None:
         self._found = Correlations.merge([each._found for each in (self, *others)])

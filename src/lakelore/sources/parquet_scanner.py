@@ -15,7 +15,7 @@ from lakelore.sources.conform import absent, conform, fits, without_views
 from lakelore.sources.file_schema import footer_schema
 from lakelore.sources.legacy_times import corrections
 from lakelore.sources.parquet_files import check_as_recorded, explained, open_reader, schema_text
-from lakelore.sources.row_groups import Layout, RowGroup
+from lakelore.sources.row_groups import Layout, RowGroup, runs_of
 from lakelore.sources.table import DataFile
 
 _CACHED_FOOTER_BYTES = 16 << 20
@@ -56,7 +56,7 @@ class ParquetScanner:
     def weights(self, file: DataFile) -> dict[str, int]:
         """Returns the uncompressed bytes of each column in a file's first row group."""
         for part in self._row_groups(file, remember_footer=True):
-            group = part.footer.row_group(part.index)
+            group = part.footer.row_group(part.indices[0])
             sizes = ((name, map(group.column, leaves)) for name, leaves in part.layout.leaves.items())
             return {name: sum(chunk.total_uncompressed_size for chunk in chunks) for name, chunks in sizes}
         return {}
@@ -78,9 +78,9 @@ class ParquetScanner:
             deleted = file.read_deleted() if file.read_deleted else None
             parts, first_row = [], 0
             corrected = corrections(footer, layout.int96, self._timezone)
-            for index in range(footer.num_row_groups):
-                parts.append(RowGroup(file, source, reader, footer, layout, corrected, index, first_row, deleted))
-                first_row += footer.row_group(index).num_rows
+            for indices, rows in runs_of(footer):
+                parts.append(RowGroup(file, source, reader, footer, layout, corrected, indices, first_row, deleted))
+                first_row += rows
             check_as_recorded(file, size, first_row)
         return parts
 

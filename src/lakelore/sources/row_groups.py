@@ -1,7 +1,8 @@
 """Decodes one row group of a Parquet file, in batches of a bounded size."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -65,16 +66,18 @@ class RowGroup:
     footer: FileMetaData
     layout: Layout
     corrections: dict[int, Correction]
-    index: int
+    indices: list[int]
+    """The row group, or a run of tiny ones. Each call of the decoder costs as much as thousands of rows."""
     first_row: int
     deleted: NDArray[np.int64] | None
 
     def decode(self, leaves: list[int]) -> Iterator[pa.RecordBatch]:
-        layout, group = self.layout, self.footer.row_group(self.index)
+        layout, group = self.layout, self.footer.row_group(self.indices[0])
         rows = group.num_rows
-        is_small = rows <= LITTLE_ROWS and rows * group.total_byte_size <= _WORST_BYTES
-        if is_small and layout.listed.isdisjoint(leaves):
+        if _is_small(rows, rows * group.total_byte_size) and layout.listed.isdisjoint(leaves):
             return self._batches(self._reader([]), BATCH_ROWS, leaves)
+        if len(self.indices) > 1:  # Each list needs its own bound.
+            return chain.from_iterable(replace(self, indices=[index]).decode(leaves) for index in self.indices)
         dictionaries, total, longest_row, most = [], 1, 1, BATCH_ROWS
         for leaf in leaves:
             chunk, text = group.column(leaf), 0
@@ -110,7 +113,7 @@ class RowGroup:
         return self.reader
 
     def _batches(self, reader: ParquetReader, rows: int, leaves: list[int]) -> Iterator[pa.RecordBatch]:
-        batches: Iterator[pa.RecordBatch] = reader.iter_batches(rows, [self.index], leaves, use_threads=False)
+        batches: Iterator[pa.RecordBatch] = reader.iter_batches(rows, self.indices, leaves, use_threads=False)
         return batches
 
     def _corrected(self, column: pa.Array, leaves: Iterator[int]) -> pa.Array:
@@ -119,6 +122,27 @@ class RowGroup:
             return correction(leaf) if correction else leaf
 
         return map_leaves(column, correct)
+
+
+def runs_of(footer: FileMetaData) -> Iterator[tuple[list[int], int]]:
+    """Yields the row groups with their rows. Those that are small even together come as one."""
+    run: list[int] = []
+    rows = worst = 0
+    for index in range(footer.num_row_groups):
+        group = footer.row_group(index)
+        own_rows, own_worst = group.num_rows, group.num_rows * group.total_byte_size
+        if run and not _is_small(rows + own_rows, worst + own_worst):
+            yield run, rows
+            run, rows, worst = [], 0, 0
+        run.append(index)
+        rows, worst = rows + own_rows, worst + own_worst
+    if run:
+        yield run, rows
+
+
+def _is_small(rows: int, worst_bytes: int) -> bool:
+    """At worst, each row is as long as its whole row group."""
+    return rows <= LITTLE_ROWS and worst_bytes <= _WORST_BYTES
 
 
 def _repetitive(chunk: ColumnChunkMetaData) -> bool:

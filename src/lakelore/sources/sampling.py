@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from lakelore.model.fact import Fact
+from lakelore.sources.arrays import number_array
 from lakelore.sources.conform import without_views
 from lakelore.sources.selections import PartOfTable
 from lakelore.sources.table import DataFile, Table, count_rows
@@ -65,5 +66,9 @@ class _Sample(PartOfTable):
             first, last = positions.searchsorted([start, start + batch.num_rows])
             if last > first:
                 picked = positions[first:last] - start
-                yield without_views(batch).take(picked) if batch.num_columns else batch.slice(0, len(picked))
+                yield (
+                    without_views(batch).take(number_array(picked))
+                    if batch.num_columns
+                    else batch.slice(0, len(picked))
+                )
             start += batch.num_rows
