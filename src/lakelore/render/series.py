@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from decimal import Decimal
 
-from lakelore.model.statistics import ColumnProfile, Distribution
+from lakelore.model.statistics import ColumnProfile, Distribution, Value
 
 _MAX_BARS = 120
 
@@ -19,17 +19,17 @@ def shape_of(profile: ColumnProfile) -> list[int]:
     return [item.count for item in profile.top_values or ()]
 
 
-def outlier_bins(profile: ColumnProfile) -> list[int]:
+def outlier_bins(profile: ColumnProfile) -> tuple[int, ...]:
     """Returns the positions of the end bins that hold outliers. Those are many times as wide as the others."""
     if not profile.histogram or profile.coarsened or len(edges := profile.histogram.boundaries) < 4:
-        return []
+        return ()
+    limit = 3 * distance(edges[1], edges[2])
+    return tuple([at for at in (0, len(edges) - 2) if distance(edges[at], edges[at + 1]) > limit])
 
-    def width(at: int) -> float | Decimal:
-        low, high = edges[at : at + 2]
-        return high - low if type(low) is type(high) else Decimal(high) - Decimal(low)
 
-    usual = width(1)
-    return [at for at in (0, len(edges) - 2) if width(at) > 3 * usual]
+def distance(low: Value, high: Value) -> float:
+    """Subtracts before it rounds, since two large numbers may be the same as floats."""
+    return float(high - low if type(low) is type(high) else Decimal(high) - Decimal(low))
 
 
 def _by_day(calendar: Distribution) -> list[int]:

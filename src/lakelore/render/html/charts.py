@@ -1,7 +1,7 @@
 """Charts as inline SVG. Each is a path or two; the script reads a bar's label and value from the chart's data."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from math import ceil
 
 from lakelore.model.statistics import ColumnProfile
@@ -20,7 +20,7 @@ def sparkline(profile: ColumnProfile) -> Html | None:
     if profile.histogram or profile.distribution:
         if not (counts := shape_of(profile)):
             return None
-        return svg("spark", max(len(counts), _FEWEST_SLOTS) * 10, _bar_paths(counts, outlier_bins(profile)))
+        return svg("spark", max(len(counts), _FEWEST_SLOTS) * 10, _bar_paths(tuple(counts), outlier_bins(profile), 8))
     if not profile.top_values or not profile.values_count:
         return None
     left, parts = 0.0, ""
@@ -114,10 +114,10 @@ def _tallest(counts: Sequence[int], unit: str) -> str:
     return f"tallest bar: {counted(max(counts), unit)}"
 
 
-def _bar_plot(title: str, counts: Sequence[int], unit: str, apart: Sequence[int], **data: object) -> Html:
+def _bar_plot(title: str, counts: Sequence[int], unit: str, apart: tuple[int, ...], **data: object) -> Html:
     return tag(
         "div.plot",
-        svg("bars", len(counts) * 10, _bar_paths(counts, apart, width=min(8, len(counts) + 2))),
+        svg("bars", len(counts) * 10, _bar_paths(tuple(counts), apart, min(8, len(counts) + 2))),
         role="img",
         aria_label=f"{title}; {_tallest(counts, unit)}",
         data_values="|".join(map(str, counts)),
@@ -126,15 +126,16 @@ def _bar_plot(title: str, counts: Sequence[int], unit: str, apart: Sequence[int]
     )
 
 
-def _bar_paths(counts: Sequence[int], apart: Sequence[int], width: int = 8) -> str:
+# A column's small chart has the same bars as its histogram.
+@lru_cache(maxsize=2)
+def _bar_paths(counts: tuple[int, ...], apart: tuple[int, ...], width: int) -> str:
     """Each bar has a slot 10 units wide. A bar with any rows stays visible. A dashed line sets off those `apart`."""
     highest, strokes, left = max(counts) or 1, _strokes(width), 5 - width / 2
-    heights = [ceil(rows * HEIGHT / highest) for rows in counts]
-    steps = [strokes[height] for height in heights]
+    steps = [strokes[ceil(rows * HEIGHT / highest)] for rows in counts]
     marked = ""
     for at in apart:
         marked += f'<path class="break" d="M{10 * at or 10} 0V{HEIGHT}"/>'
-        marked += f'<path class="outlier" d="M{10 * at + left + 1:g} {HEIGHT}{_strokes(width - 2)[heights[at]]}"/>'
+        marked += f'<path class="outlier" d="M{10 * at + left:g} {HEIGHT}{steps[at]}"/>'
         steps[at] = strokes[0]
     return f'<path d="M{left:g} {HEIGHT}{"".join(steps)}"/>{marked}'
 

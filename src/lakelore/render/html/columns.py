@@ -154,23 +154,21 @@ class _ColumnRows:
 
     def _summary(self, name: Html, column: Column, profile: ColumnProfile, values: ValueFormat, unit: str) -> Html:
         note, findings = column_note(column), self._findings.get(profile.name)
-        return tag(
-            "summary",
-            tag(
-                "span.name",
-                name,
-                _findings_badge(findings) if findings else None,
-                self._key_badges.get(profile.name),
-                _flag_badges(column.partitioned, column.nullable, profile.personal),
-                note and tag("span.note.long" if _is_long(note) else "span.note", note),
-                profile.personal and profile.reason and tag("span.note", f"Personal because {profile.reason}."),
-                _presence(profile),
-            ),
-            tag("code", "struct" if column.data_type == "STRUCT" else column.data_type_display),
-            tag("span.shape", charts.sparkline(profile) or _why_no_chart(profile)),
-            tag("span.glance", _glance(column, profile, values)),
-            tag("span.distinct", count(profile.distinct_count)),
-            _nulls(profile, unit),
+        label = tag(
+            "span.name",
+            name,
+            _findings_badge(findings) if findings else None,
+            self._key_badges.get(profile.name),
+            _flag_badges(column.partitioned, column.nullable, profile.personal),
+            note and tag("span.note.long" if _is_long(note) else "span.note", note),
+            profile.personal and profile.reason and tag("span.note", f"Personal because {profile.reason}."),
+            _presence(profile),
+        )
+        kind = "struct" if column.data_type == "STRUCT" else escape(column.data_type_display)
+        return Html(
+            f'<summary>{label}<code>{kind}</code><span class="shape">{_shape(profile)}</span>'
+            f"{tag('span.glance', _glance(column, profile, values))}"
+            f'<span class="distinct">{count(profile.distinct_count)}</span>{_nulls(profile, unit)}</summary>'
         )
 
     def _remarks(self, column: Column, profile: ColumnProfile) -> Iterator[Content]:
@@ -227,10 +225,12 @@ def _presence(profile: ColumnProfile) -> Html | None:
     return tag("span.note", f"Present {dict(path_facts(profile))['Present']}") if is_optional else None
 
 
-def _why_no_chart(profile: ColumnProfile) -> Content:
+def _shape(profile: ColumnProfile) -> Html:
+    if chart := charts.sparkline(profile):
+        return chart
     if profile.withheld:
         return tag("span", "withheld", title=profile.withheld)
-    return tag("span", "unavailable", title=profile.unavailable) if profile.unavailable else None
+    return tag("span", "unavailable", title=profile.unavailable) if profile.unavailable else Html()
 
 
 def _glance(column: Column, profile: ColumnProfile, values: ValueFormat) -> Content:

@@ -7,7 +7,7 @@ from lakelore.model.statistics import ColumnProfile, PathProfile, Value
 from lakelore.render.markdown.markup import listed, text
 from lakelore.render.wording import tables as wording
 from lakelore.render.wording.figures import UNKNOWN, exact, left_out, printable
-from lakelore.render.wording.values import BLANK_LETTERS, ValueFormat
+from lakelore.render.wording.values import BLANK_LETTERS, ValueFormat, is_plain
 
 _MAX_LENGTH = 300
 # Text that a list of values would not give back exactly, or that could be taken for part of the list.
@@ -67,6 +67,8 @@ def _has_tag(line: str) -> bool:
 def _spelt(value: Value) -> str:
     if not isinstance(value, str):
         return exact(value)
+    if is_plain(value) and len(value) <= _MAX_LENGTH:
+        return value
     is_unclear = len(value) > _MAX_LENGTH or _UNCLEAR.search(value) or _BY_CODE.search(value.replace("<", ""))
     return _literal(value) if is_unclear else value
 

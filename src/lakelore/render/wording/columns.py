@@ -63,9 +63,12 @@ def outliers(profile: ColumnProfile, values: ValueFormat) -> list[str]:
     if not profile.histogram:
         return []
     edges, counts = profile.histogram.boundaries, profile.histogram.frequencies
-    return [
-        f"{counted(counts[at], 'outlier')} from {values.brief(edges[at])} to {values.brief(edges[at + 1])}"
-        if counts[at] > 1
-        else f"1 outlier at {values.brief(edges[-1 if at else 0])}"
-        for at in outlier_bins(profile)
-    ]
+
+    def described(at: int) -> str:
+        low, high = map(values.brief, edges[at : at + 2])
+        if counts[at] == 1:
+            return f"1 outlier at {high if at else low}"
+        where = f"from {low} to {high}" if at else f"below {high}, down to {low}"
+        return f"{counted(counts[at], 'outlier')} {where}"
+
+    return list(map(described, outlier_bins(profile)))

@@ -50,10 +50,8 @@ def exact(value: object) -> str:
 
 def number(value: float | Decimal, is_grouped: bool = True) -> str:
     """Formats a number with every digit, and with separators between its thousands."""
-    if isinstance(value, int):
-        return f"{value:,}" if is_grouped else str(value)
-    if isinstance(value, float):
-        text = f"{value:,}" if is_grouped else str(value)
+    if not isinstance(value, Decimal):
+        text = f"{value:,}" if is_grouped and not -1000 < value < 1000 else str(value)
         if "e" not in text or not 1e-7 <= abs(value) < 1:
             return text.removesuffix(".0")
         value = Decimal(text)
@@ -69,12 +67,11 @@ def rounded(value: float | Decimal | None, spread: float = 0, is_grouped: bool =
         return UNKNOWN
     if not isinstance(value, float) or not 0 < abs(value) < math.inf:
         return number(value, is_grouped)
-    magnitude = math.floor(math.log10(abs(value)))
-    digits = magnitude + (5 if magnitude < 2 else 3) if 0 <= magnitude < 15 else 4
-    if 0 < spread < math.inf:
-        digits = max(digits, min(17, magnitude - math.floor(math.log10(spread)) + 3))
-    text = f"{value:.{digits}g}"
-    return text if magnitude >= 15 and "e" in text else number(float(text), is_grouped)
+    places = 2 - math.floor(math.log10(spread)) if 0 < spread < math.inf else -math.inf
+    if 1 <= abs(value) < 1e15:
+        return number(round(value, int(max(places, 4 if abs(value) < 100 else 2))), is_grouped)
+    text = f"{value:.{min(17, max(4, math.floor(math.log10(abs(value))) + 1 + places))}g}"
+    return text if abs(value) > 1 and "e" in text else number(float(text), is_grouped)
 
 
 def share(part: float, whole: float) -> str:

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 from lakelore.model.schema import Column
 from lakelore.model.statistics import ColumnProfile, PathProfile, SampleData, Value
+from lakelore.render.series import distance
 from lakelore.render.wording.calendars import zone_of
 from lakelore.render.wording.figures import counted, exact, number, rounded
 
@@ -35,8 +36,15 @@ _YEAR = re.compile(r"year|\b(yr|fy|jahr|a[nñ]o|anno|ann[eé]e|jaar)\b")
 _LONGEST_WHOLE_NUMBER, _LONGEST_FRACTION = 26, 17
 
 
+def is_plain(text: str) -> bool:
+    """Most values are one word, which needs no closer look."""
+    return text.isascii() and (text.isalnum() or text.isidentifier()) and text.lower() != "null"
+
+
 def visible(text: str, limit: int = 200, in_list: bool = False) -> str:
     """Quotes text that would look like other text, like nothing or like a null, and spells out what cannot be seen."""
+    if is_plain(text) and len(text) <= limit:
+        return text
     if not text:
         return '"" (empty)'
     text, cut = text[:limit], "…" if len(text) > limit else ""
@@ -86,10 +94,12 @@ class ValueFormat:
         self.is_grouped, self._spread = True, 0.0
         if _is_number(profile.min) and _is_number(profile.max):
             self.is_grouped = not _is_label(profile.name, profile.min, profile.max)
-            self._spread = _distance(profile.first_quartile, profile.third_quartile)
-            self._spread = self._spread or _distance(profile.min, profile.max)
+            middle = (profile.first_quartile, profile.third_quartile)
+            self._spread = (all(map(_is_number, middle)) and distance(*middle)) or distance(profile.min, profile.max)
 
     def exact(self, value: Value, limit: int = 200, in_list: bool = False) -> str:
+        if type(value) is int:
+            return f"{value:,}" if self.is_grouped else str(value)
         if isinstance(value, str):
             is_text = self._profile.min is None
             return visible(value, limit, in_list) if is_text else time_text(value, self.timezone or "UTC")
@@ -159,12 +169,6 @@ def _interval(seconds: int, fraction: str) -> str:
 
 def _is_number(value: Value) -> bool:
     return type(value) in (int, float, Decimal)
-
-
-def _distance(low: Value, high: Value) -> float:
-    if not (_is_number(low) and _is_number(high)):
-        return 0
-    return float(high - low if type(low) is type(high) else Decimal(high) - Decimal(low))
 
 
 def _is_label(name: str, low: Value, high: Value) -> bool:
