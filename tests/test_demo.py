@@ -1,7 +1,7 @@
 """The demo shows every feature, raises no false alarm, and replaces nothing but an earlier demo."""
 
-import shlex
 import shutil
+import subprocess
 from datetime import UTC, datetime
 
 import duckdb
@@ -45,8 +45,10 @@ def demo(printed):
 def test_the_commands_that_it_prints_find_and_explain_the_incident(printed):
     folder, text = printed
     assert f"Open {folder}/catalog/index.html\n" in text
-    (_, place), *commands = (shlex.split(line) for line in text.splitlines() if line.startswith("  "))
-    check, diff, test, impact = (run(*command[1:], cwd=place) for command in commands)
+    cd, *commands = (line for line in text.splitlines() if line.startswith("  "))
+    check, diff, test, impact = (
+        subprocess.run(f"{cd} && {command}", shell=True, capture_output=True, text=True) for command in commands
+    )
     assert [each.returncode for each in (check, diff, test, impact)] == [1, 1, 1, 0]
     assert "the typical size of amount" in check.stdout
     changes = [line.split()[-3::2] for line in diff.stdout.splitlines() if "payment_id=" in line and "→" in line]

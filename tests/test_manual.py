@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -15,16 +16,21 @@ from markdown_it import MarkdownIt
 
 from support.output import COMMAND, run
 from support.releases import ARCHIVES, manual_of, release_of
+from support.servers import free_port, serving
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"
 
 # A line that starts like this is left out.
 NOT_RUN = {
     "pip install ": "It needs a package index; test_wheel covers the install.",
+    "python3 -m venv ": "The tests have their environment.",
     "%pip install ": "The same, in a notebook.",
+    "make demo ": "It runs `lakelore demo`.",
+    "make test ": "It is running.",
     "lakelore demo ": "The fixture has run it.",
-    "cd lakelore-demo ": "The fixture has done so.",
+    "cd lakelore-demo": "The fixture has done so.",
     "lakelore serve ": "It runs until it is stopped.",
     "claude mcp add ": "It needs that client; test_mcp starts the same command.",
     "lakelore generate s3://lake -o catalog --spark-master ": "It needs that cluster.",
@@ -34,7 +40,7 @@ NOT_RUN = {
     "lakehouse = lakelore.LakehouseProfiler(": "It needs Fabric.",
 }
 # The `bucket` fixture sends s3:// to moto. Nothing else that names a host may run.
-ELSEWHERE = re.compile(r"\b(?:abfss?|az|gs|uc|glue|r2|iceberg|sc|spark|https?)://|LakehouseProfiler\(")
+ELSEWHERE = re.compile(r"\b(?:abfss?|az|gs|uc|glue|r2|iceberg|sc|spark|https?)://(?!127\.0\.0\.1:)|LakehouseProfiler\(")
 
 pytestmark = pytest.mark.xdist_group("manual")
 
@@ -53,7 +59,7 @@ def examples(page):
 
 def pages_with_examples():
     """Today's pages, and those of each release whose examples have changed since."""
-    found = {page.name: examples(page) for page in PAGES}
+    found = {page.name: examples(page) for page in PAGES if page != TUTORIAL}
     for archive in ARCHIVES:
         for name, text in sorted(manual_of(archive).items()):
             if examples_in(text) not in found.values():
@@ -81,13 +87,19 @@ def demo(tmp_path_factory):
 
 
 @pytest.fixture
-def newcomer(demo, tmp_path, bucket, monkeypatch):
-    """The demo's folder as the working directory, `lakelore` on the PATH, and the buckets that the docs name."""
+def installed(tmp_path, monkeypatch):
+    """`lakelore` and its `python` on the PATH."""
     (tmp_path / "bin").mkdir()
-    (tmp_path / "bin/lakelore").write_text(f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"\n')
-    (tmp_path / "bin/lakelore").chmod(0o755)
+    for name, command in {"lakelore": COMMAND, "python": [sys.executable]}.items():
+        (tmp_path / "bin" / name).write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
+        (tmp_path / "bin" / name).chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
     monkeypatch.delenv("LAKELORE_STORE")
+
+
+@pytest.fixture
+def newcomer(installed, demo, tmp_path, bucket, monkeypatch):
+    """The demo's folder as the working directory, and the buckets that the docs name."""
     monkeypatch.chdir(shutil.copytree(demo, tmp_path / "demo"))
     for bucket.name in ("my-site", "my-lake"):
         bucket.client.create_bucket(Bucket=bucket.name)
@@ -103,30 +115,56 @@ def wording(text):
     return re.sub(r"\d+(?:[,.]\d+)*", "0", text)
 
 
+def assert_shows(shown, printed):
+    """Three dots stand for what is left out: of their line, or whole lines where they stand alone."""
+    lines = wording(shown).splitlines(keepends=True)
+    patterns = (r"(?:.*\n)+" if line == "...\n" else ".+".join(map(re.escape, line.split("..."))) for line in lines)
+    assert re.fullmatch("".join(patterns), wording(printed)), f"{printed}\nis not\n{shown}"
+
+
 def without_payments(printed):
     """The demo of 0.1.0 had no such table, and so only one finding."""
     return re.sub(r"(?m)^bronze\.payments: .*\n", "", printed).replace("3 findings", "1 finding")
+
+
+def follow(language, text, as_shown=str):
+    """Does with an example what a reader would."""
+    code = "".join(line for line in text.splitlines(keepends=True) if not line.startswith(tuple(NOT_RUN)))
+    assert not ELSEWHERE.search(re.sub(r"# .*", "", code))
+    if language == "yaml" or re.match(r"# \w+\.(?:py|sh)\n", code):  # Its first line names a file for later examples.
+        Path(re.match(r"# (\S+)\n", code)[1]).write_text(code)
+    elif language == "json":
+        json.loads(code)
+    elif language == "console":
+        for command, shown in re.findall(r"(?m)^\$ (.*)\n((?:[^$].*\n)*)", code):
+            process = execute("sh", "-c", command)
+            assert_shows(shown, as_shown(process.stdout + process.stderr))
+    else:
+        process = execute(*{"sh": ("sh", "-ec"), "python": (sys.executable, "-c")}[language], code)
+        assert process.returncode == 0, f"{code}\n{process.stdout}{process.stderr}"
+        assert "Warning" not in process.stderr
 
 
 @pytest.mark.usefixtures("newcomer")
 @pytest.mark.parametrize(("listed", "is_current"), pages_with_examples())
 def test_the_examples_of_a_page_run_in_their_order(listed, is_current):
     for language, text in listed:
-        code = "".join(line for line in text.splitlines(keepends=True) if not line.startswith(tuple(NOT_RUN)))
-        assert not ELSEWHERE.search(re.sub(r"# .*", "", code))
-        if language == "yaml":  # Its first line names the file, which a later example uses.
-            Path(re.match(r"# (\S+)\n", code)[1]).write_text(code)
-        elif language == "json":
-            json.loads(code)
-        elif language == "console":
-            for command, shown in re.findall(r"(?m)^\$ (.*)\n((?:[^$].*\n)*)", code):
-                process = execute("sh", "-c", command)
-                printed = process.stdout + process.stderr
-                assert wording(printed if is_current else without_payments(printed)) == wording(shown)
-        else:
-            process = execute(*{"sh": ("sh", "-ec"), "python": (sys.executable, "-c")}[language], code)
-            assert process.returncode == 0, f"{code}\n{process.stdout}{process.stderr}"
-            assert "Warning" not in process.stderr
+        follow(language, text, str if is_current else without_payments)
+
+
+@pytest.mark.usefixtures("installed")
+def test_the_tutorial_leads_from_an_empty_folder_to_one_alert(tmp_path, monkeypatch):
+    (tmp_path / "shop").mkdir()
+    monkeypatch.chdir(tmp_path / "shop")
+    port = free_port()
+    with ExitStack() as terminals:
+        for language, text in examples_in(TUTORIAL.read_text().replace("8765", str(port))):
+            follow(language, text)
+            if text.startswith("# webhook.py"):
+                terminals.enter_context(serving(["sh", "-c", "exec python webhook.py > alerts"], port))
+    title, finding, link = Path("alerts").read_text().splitlines()
+    assert (title, "amount" in finding) == ("lakelore: 1 new finding", True)
+    assert Path("site", link.removeprefix("http://127.0.0.1:8000/")).is_file()
 
 
 def test_each_line_that_is_left_out_is_still_in_the_docs():
