@@ -226,3 +226,13 @@ def test_any_connected_tables_give_a_tree_under_distinct_names(pairs, wanted, ne
     tables = list(sqlglot.parse_one(f"SELECT 1 {path.sql}", "duckdb").find_all(sqlglot.exp.Table))
     assert sorted(".".join(part.name for part in table.parts) for table in tables) == sorted({*wanted, *path.bridges})
     assert len({table.alias_or_name.lower() for table in tables}) == len(tables)
+
+
+def test_a_dot_within_a_name_is_no_separator(lake, out, tmp_path):
+    write(lake / "v1.0/customers", {"customer_id": range(1, 41)})
+    write(lake / "v1.0/orders.eu", {"order_id": range(80), "customer_id": [*range(1, 41)] * 2})
+    lakelore.generate(lake, out)
+    sql = lakelore.open_catalog(out).join_path(["v1.0.orders.eu", "customers"]).sql
+    assert sql.startswith('FROM "v1.0"."orders.eu" AS "orders.eu"\nJOIN "v1.0".customers AS customers')
+    lakelore.export_dbt(out, tmp_path / "models")
+    assert "schema: v1.0" in (tmp_path / "models/sources.yml").read_text()

@@ -1,12 +1,21 @@
 """`lakelore search`, and the search of an open catalog."""
 
 import json
+import shutil
+import subprocess
+import sys
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lakelore
+from lakelore.catalog.pages import Pages
+from lakelore.search.data import search_data
+from lakelore.search.entries import Entry, Subject
+from lakelore.search.index import SearchIndex
+from lakelore.search.words import words_of
 
 from support.lakes import write
 from support.output import run
@@ -111,3 +120,44 @@ def test_an_open_catalog_follows_generate_and_its_policy(lake, out):
     write(lake / "refunds", {"n": [1]})
     lakelore.generate(lake, out, values="none")
     assert (opened.search("shipped").total, opened.search("refunds").total) == (0, 1)
+
+
+@pytest.mark.parametrize("script", [None, b"", b'lakelore.search = JSON.parse("{'])
+def test_without_the_pages_file_the_documents_give_the_same_answers(opened, site, tmp_path, script):
+    copy = shutil.copytree(site, tmp_path / "copy")
+    (copy / "site/search.js").unlink()
+    if script is not None:
+        (copy / "site/search.js").write_bytes(script)
+    slow = lakelore.open_catalog(copy)
+    assert [slow.search(query) for query in QUERIES] == [opened.search(query) for query in QUERIES]
+
+
+def test_a_run_that_ends_early_has_already_withheld_its_values(lake, out):
+    write(lake / "orders", {"status": ["shipped"] * 50})
+    lakelore.generate(lake, out)
+    with patch.object(Pages, "write_all", side_effect=KeyboardInterrupt), pytest.raises(KeyboardInterrupt):
+        lakelore.generate(lake, out, values="none")
+    assert lakelore.open_catalog(out).search("shipped").matches == []
+
+
+def test_the_pages_file_is_built_only_when_something_has_changed(lake, out, tmp_path):
+    write(lake / "orders", {"status": ["shipped"] * 50})
+    lakelore.generate(lake, out)
+    with patch("lakelore.catalog.pages.search_script", side_effect=AssertionError):
+        lakelore.generate(lake, out)
+    (tmp_path / "lakelore.yaml").write_text("glossary: {order: {synonyms: [purchase]}}")
+    lakelore.generate(lake, out, config=tmp_path / "lakelore.yaml")
+    assert ("orders", None) in places(lakelore.open_catalog(out).search("purchases"))
+
+
+def test_generate_does_not_import_tantivy():
+    code = "import sys, lakelore.catalog.api, lakelore.catalog.pages; sys.exit('tantivy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@settings(max_examples=40)
+@given(st.text(max_size=12) | st.text("aAB1_. ßİΣς\u0301表", max_size=8))
+def test_any_name_finds_itself(name):
+    if words_of(name):
+        index = SearchIndex(search_data([Entry("job", Subject("job", name), name)], ()))
+        assert [match.name for match in index.search(name, 1).matches] == [name]

@@ -23,6 +23,7 @@ from lakelore.output.folder import OutputFolder
 from lakelore.relations.join_graph import JoinGraph
 from lakelore.relations.join_path import JoinPath, join_path
 from lakelore.render.site import NO_LINEAGE
+from lakelore.render.site_files import SEARCH
 from lakelore.render.site_findings import SiteFindings
 from lakelore.render.terminal.search import search_report
 from lakelore.render.terminal.text_report import Displayable, TextReport
@@ -81,16 +82,22 @@ class _Contents:
 
     @lazy
     def index(self) -> "SearchIndex":
-        from lakelore.search.entries import catalog_entries, synonyms_of
+        from lakelore.search.data import search_data
+        from lakelore.search.entries import catalog_entries
         from lakelore.search.index import SearchIndex
+        from lakelore.search.page_data import data_in
 
+        # Until a run has finished, the pages' file may hold values that the documents no longer show.
+        if self.catalog.complete and (data := data_in(self.files.folder.read_bytes(SEARCH) or b"")):
+            return SearchIndex(data)
         catalog, docs = self.files.read_whole()
         glossary = self.annotations.glossary if self.annotations else ()
-        return SearchIndex(catalog_entries(catalog, docs, glossary, self.lineage), synonyms_of(glossary))
+        return SearchIndex(search_data(catalog_entries(catalog, docs, glossary, self.lineage), glossary))
 
     @lazy
     def joins(self) -> JoinGraph | None:
-        return JoinGraph(self.relations) if self.relations else None
+        parts = {name: entry.parts for name, entry in self._entries.items()}
+        return JoinGraph(self.relations, parts) if self.relations else None
 
     @lazy
     def findings(self) -> SiteFindings:

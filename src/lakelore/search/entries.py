@@ -1,15 +1,15 @@
 """What of a catalog can be found, on its pages and by `lakelore search`: only what the pages show."""
 
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
 from lakelore.model.annotations import Annotation, TableAnnotation, Term
 from lakelore.model.documents import Catalog, CatalogEntry, TableDoc
 from lakelore.model.paths import as_in_schema
 from lakelore.model.schema import Column, column_paths
-from lakelore.model.search import Match
+from lakelore.model.search import MatchKind
 from lakelore.model.statistics import ColumnProfile
 from lakelore.model.tracking import Dataset, Lineage
 from lakelore.render.descriptions import plain_text, summary_of
@@ -18,111 +18,114 @@ from lakelore.render.wording.tables import column_note
 _NOTHING_SAID = TableAnnotation()
 
 
-class Entry(NamedTuple):
-    """Something that can be found. Its `match` has all of its labels and shown values."""
+class Subject(msgspec.Struct, frozen=True, array_like=True):
+    """A table, a job, or anything else that is listed under its own full name. A column is not one, but lies in one."""
 
-    match: Match
+    kind: MatchKind
+    name: str
+    error: str | None = None
+    """For a table, why the last run could not read it."""
+
+
+class Entry(msgspec.Struct, frozen=True, gc=False):
+    """Something that can be found, by the words of its name, parent, description, labels and values."""
+
+    kind: MatchKind
+    subject: Subject
     name: str
     parent: str = ""
     """A table's group, or a column's table."""
+    description: str = ""
+    labels: tuple[str, ...] = ()
+    values: tuple[str, ...] = ()
+    type: str | None = None
+    deprecated: bool = False
 
 
 def catalog_entries(
     catalog: Catalog, docs: Mapping[str, TableDoc], glossary: Iterable[Term], lineage: Lineage | None
-) -> list[Entry]:
-    """Returns the entries in the order that breaks ties: deprecated ones last, then short names and large tables first.
-
-    `docs` are by path. A table without one is listed without its columns.
-    """
-    entries: list[Entry] = []
+) -> Iterator[Entry]:
+    """Larger tables come first, since they are more often the ones meant. A table without a document has no columns."""
     for table in sorted(catalog.tables, key=lambda table: -(table.row_count or 0)):
-        entries += _table_entries(table, docs.get(table.doc_path))
-    entries += _unread_tables(catalog)
-    entries += (_named(Match("term", term.name, description=_plain(term.description))) for term in glossary)
+        yield from _table_entries(table, docs.get(table.doc_path))
+    tables = {table.fully_qualified_name for table in catalog.tables}
+    for failure in catalog.failures:
+        if failure.fully_qualified_name not in tables:
+            tables.add(failure.fully_qualified_name)
+            yield _table_entry(failure.fully_qualified_name, failure.parts, failure.error)
+    yield from (_subject_entry("term", term.name, term.description) for term in glossary)
     if lineage:
-        entries += _pipeline_entries(lineage, {entry.match.name for entry in entries if entry.match.kind == "table"})
-    return sorted(entries, key=lambda entry: (entry.match.deprecated, len(entry.name)))
-
-
-def synonyms_of(glossary: Iterable[Term]) -> list[tuple[str, ...]]:
-    """Returns the groups of phrases that stand for each other."""
-    return [(term.name, *term.synonyms) for term in glossary if term.synonyms]
+        yield from _pipeline_entries(lineage, tables)
 
 
 def _table_entries(table: CatalogEntry, doc: TableDoc | None) -> Iterator[Entry]:
-    name, said = table.fully_qualified_name, (doc and doc.annotations) or _NOTHING_SAID
-    match = Match(
-        "table",
-        name,
-        description=summary_of(table) or None,
-        deprecated=table.deprecated,
+    said, error = (doc and doc.annotations) or _NOTHING_SAID, table.out_of_date.cause if table.out_of_date else None
+    entry = replace(
+        _table_entry(table.fully_qualified_name, table.parts, error),
+        description=summary_of(table),
         labels=_labels(table.owner, table.tags, said.terms),
-        error=table.out_of_date.cause if table.out_of_date else None,
+        deprecated=table.deprecated,
     )
-    yield _table_entry(match, table.parts[-1])
+    yield entry
     if doc:
-        yield from _column_entries(match, doc.columns, doc.table_profile.column_profile, said.columns)
+        yield from _column_entries(entry, doc.columns, doc.table_profile.column_profile, said.columns)
 
 
-def _unread_tables(catalog: Catalog) -> Iterator[Entry]:
-    known = {table.fully_qualified_name for table in catalog.tables}
-    for failure in catalog.failures:
-        if (name := failure.fully_qualified_name) not in known:
-            yield _table_entry(Match("table", name, error=failure.error), failure.parts[-1])
-
-
-def _table_entry(match: Match, own_name: str) -> Entry:
-    return Entry(match, own_name, match.name.removesuffix(own_name))
+def _table_entry(name: str, parts: Sequence[str], error: str | None) -> Entry:
+    return Entry("table", Subject("table", name, error), parts[-1], ".".join(parts[:-1]))
 
 
 def _pipeline_entries(lineage: Lineage, tables: Container[str]) -> Iterator[Entry]:
-    yield from (_named(Match("job", job.name, labels=_labels(job.owner))) for job in lineage.jobs)
+    yield from (_subject_entry("job", job.name, None, job.owner) for job in lineage.jobs)
     for dataset in lineage.datasets:
         if dataset.name not in tables:
             yield from _dataset_entries(dataset)
-    for each in lineage.exposures:
-        labels = (*([f"title: {each.label}"] if each.label else ()), *_labels(each.owner))
-        yield _named(Match("dashboard", each.name, description=_plain(each.description), labels=labels))
+    for exposure in lineage.exposures:
+        entry = _subject_entry("dashboard", exposure.name, exposure.description, exposure.owner)
+        yield replace(entry, labels=(f"title: {exposure.label}", *entry.labels)) if exposure.label else entry
 
 
-def _dataset_entries(dataset: Dataset) -> Iterator[Entry]:
-    match = Match(
-        "dataset", dataset.name, None, dataset.kind, _plain(dataset.description), labels=_labels(dataset.owner)
-    )
-    yield _named(match)
-    logged = dataset.contents
-    columns = list(_column_entries(match, logged.columns, logged.column_profile, dataset.columns)) if logged else []
-    yield from columns
+def _dataset_entries(dataset: Dataset) -> list[Entry]:
+    entry = replace(_subject_entry("dataset", dataset.name, dataset.description, dataset.owner), type=dataset.kind)
+    logged, described = dataset.contents, dataset.columns
+    columns = list(_column_entries(entry, logged.columns, logged.column_profile, described)) if logged else []
     listed = {column.name for column in columns}
-    for name, said in dataset.columns.items():
-        if name not in listed:
-            yield _column_entry(match, name, said, None, _plain(said.description), None)
+    others = (_column_entry(entry, name, said, _plain(said.description)) for name, said in described.items())
+    return [entry, *columns, *(column for column in others if column.name not in listed)]
+
+
+def _subject_entry(kind: MatchKind, name: str, description: str | None, owner: str | None = None) -> Entry:
+    return Entry(kind, Subject(kind, name), name, "", _plain(description), _labels(owner))
 
 
 def _column_entries(
-    table: Match, columns: Sequence[Column], profiles: Iterable[ColumnProfile], annotations: Mapping[str, Annotation]
+    table: Entry, columns: Sequence[Column], profiles: Iterable[ColumnProfile], annotations: Mapping[str, Annotation]
 ) -> Iterator[Entry]:
     by_path = {profile.path: profile for profile in profiles}
     for path in column_paths(columns):
-        column, names = path[-1], tuple(each.name for each in path)
+        column, names = path[-1], tuple([each.name for each in path])
         profile = by_path.get(names)
         name = profile.name if profile else ".".join(names)
         said = annotations.get(name, _NOTHING_SAID)
         # A table's own comment is text, and never Markdown.
         note = column_note(replace(column, description=plain_text(said.description)) if said.description else column)
-        yield _column_entry(table, name, said, column.data_type_display, note or None, profile)
+        yield _column_entry(table, name, said, note, column.data_type_display, profile)
         for inner in profile.inner_paths() if profile else ():
             said = annotations.get(as_in_schema(inner.name)) or annotations.get(inner.name, _NOTHING_SAID)
-            yield _column_entry(table, inner.name, said, inner.data_type, _plain(said.description), inner)
+            yield _column_entry(table, inner.name, said, _plain(said.description), inner.data_type, inner)
 
 
 def _column_entry(
-    table: Match, name: str, said: Annotation, data_type: str | None, note: str | None, profile: ColumnProfile | None
+    table: Entry,
+    name: str,
+    said: Annotation,
+    note: str,
+    data_type: str | None = None,
+    profile: ColumnProfile | None = None,
 ) -> Entry:
     labels = () if said is _NOTHING_SAID else _labels(said.owner, said.tags, said.terms)
-    deprecated = table.deprecated or bool(said.deprecated)
-    match = Match("column", table.name, name, data_type, note, _shown_values(profile), deprecated, labels)
-    return Entry(match, name, table.name)
+    values, deprecated = _shown_values(profile), table.deprecated or bool(said.deprecated)
+    return Entry("column", table.subject, name, table.subject.name, note, labels, values, data_type, deprecated)
 
 
 def _shown_values(profile: ColumnProfile | None) -> tuple[str, ...]:
@@ -137,9 +140,5 @@ def _labels(owner: str | None, tags: Iterable[str] = (), terms: Iterable[str] = 
     return *owners, *(f"tag: {tag}" for tag in tags), *(f"glossary: {term}" for term in terms)
 
 
-def _named(match: Match) -> Entry:
-    return Entry(match, match.name)
-
-
-def _plain(markdown: str | None) -> str | None:
-    return plain_text(markdown) if markdown else None
+def _plain(markdown: str | None) -> str:
+    return plain_text(markdown) if markdown else ""

@@ -1,11 +1,13 @@
 // Answers a query in the steps of search/index.py, and with the scores of search/ranking.py.
 const MOST_RESULTS = 30;
+// The numbers of the kinds in model/search.py.
+const [TABLE_ENTRY, COLUMN_ENTRY] = [0, 1];
 
 // Returns the words, then the same with synonyms in their place, and last joined into one.
-function phrasingsOf({ synonyms, ranking }, words) {
+function phrasingsOf({ phrases, ranking }, words) {
   const stemsOf = (phrase) => phrase.map(porter2.stem).join(" ");
   const phrasings = [{ words }];
-  for (const group of synonyms) {
+  for (const group of phrases) {
     for (const { words: phrasing } of [...phrasings]) {
       for (const member of group) {
         const stems = stemsOf(member);
@@ -21,73 +23,104 @@ function phrasingsOf({ synonyms, ranking }, words) {
   return words.length > 1 ? [...phrasings, { words: [words.join("")] }] : phrasings;
 }
 
-// Returns a function that gives an entry's score for the matched words, or 0.
-function scorer({ entries, places, tokens, starts, ranking }, terms, needsEveryWord) {
-  const [inName, inValues, inNotes, inParent] = ["name", "values", "notes", "parent"].map((field) => Float64Array.of(0, ...ranking[field]));
-  const { name, values, description, labels, parent, place, isColumn } = entries;
-
-  // The last words may be the whole name, as in `silver.orders` and `orders order id`.
-  function wholeNameScore(text) {
-    const skipped = terms.length - (starts[text + 1] - starts[text]);
-    if (skipped < 0 || skipped === terms.length) return 0;
-    for (let at = skipped; at < terms.length; at++) if (terms[at].inWords[tokens[starts[text] + at - skipped]] < STEM) return 0;
-    return ranking.wholeName / (1 + skipped);
+// Returns what the word earns in each entry, and whether the entry has it itself, and not only in its parent's name.
+function scoreWord({ entries: { name, values, description, labels, parent }, ranking }, { inTexts, inLists }) {
+  const [inName, inValues, inNotes, inParent] = ["name", "values", "notes", "parent"].map((field) => Float32Array.of(0, ...ranking[field]));
+  const [scores, isOwn] = [new Float32Array(name.length), new Uint8Array(name.length)];
+  for (let entry = 0; entry < name.length; entry++) {
+    const notes = inTexts[description[entry]];
+    const listed = inLists[labels[entry]];
+    const own = Math.max(inName[inTexts[name[entry]]], inValues[inLists[values[entry]]], inNotes[notes > listed ? notes : listed]);
+    scores[entry] = Math.max(own, inParent[inTexts[parent[entry]]]);
+    isOwn[entry] = own > 0 ? 1 : 0;
   }
+  return { scores, isOwn };
+}
 
-  return (entry) => {
+// The last words may be the whole name, as in `silver.orders` and `orders order id`.
+function wholeNameScore({ members, starts }, text, terms) {
+  const skipped = terms.length - (starts[text + 1] - starts[text]);
+  if (skipped < 0 || skipped === terms.length) return 0;
+  for (let at = skipped; at < terms.length; at++) if (terms[at].inWords[members[starts[text] + at - skipped]] < STEM) return 0;
+  return 1 / (1 + skipped);
+}
+
+function entryScores({ entries: { name, kind }, wordsOfText, ranking }, terms, needsEveryWord) {
+  const totals = new Float32Array(name.length);
+  for (let entry = 0; entry < totals.length; entry++) {
     let total = 0;
-    let hasOwnWord = false;
-    for (let at = 0; at < terms.length; at++) {
-      const { inTexts, inLists } = terms[at];
-      const notes = Math.max(inTexts[description[entry]], inLists[labels[entry]]);
-      const own = Math.max(inName[inTexts[name[entry]]], inValues[inLists[values[entry]]], inNotes[notes]);
-      const best = Math.max(own, inParent[inTexts[parent[entry]]]);
-      if (!best && needsEveryWord) return 0;
-      hasOwnWord ||= own > 0;
-      total += best;
+    let hasOwnWord = 0;
+    let at = 0;
+    for (; at < terms.length && (terms[at].scores[entry] || !needsEveryWord); at++) {
+      total += terms[at].scores[entry];
+      hasOwnWord |= terms[at].isOwn[entry];
     }
-    const isTable = total > 0 && !isColumn[entry] && places[place[entry]][0] === "table";
     // A group's name finds its tables, but a table's name does not find each of its columns.
-    return hasOwnWord || isTable ? total + wholeNameScore(name[entry]) + (isTable ? ranking.table : 0) : 0;
-  };
+    if (at < terms.length || !total || !(hasOwnWord || kind[entry] === TABLE_ENTRY)) continue;
+    totals[entry] = total + ranking.wholeName * wholeNameScore(wordsOfText, name[entry], terms) + (kind[entry] === TABLE_ENTRY ? ranking.table : 0);
+  }
+  return totals;
 }
 
 // Returns how many entries match, and the best of them. Of equal matches, the earlier entry comes first.
 function bestMatches(index, words, termOf, needsEveryWord) {
-  const phrasings = phrasingsOf(index, words).map((phrasing) => ({ ...phrasing, terms: phrasing.words.map(termOf) }));
-  const size = index.entries.name.length;
-  const [scores, winners] = [new Float64Array(size), new Uint8Array(size)];
-  phrasings.forEach(({ terms }, at) => {
+  const matches = new Map();
+  const isFound = new Uint8Array(index.entries.name.length);
+  let total = 0;
+  phrasingsOf(index, words).forEach(({ words: phrasing, reason }, at) => {
     // A phrasing gains nothing by having more words.
-    const factor = at ? index.ranking.rephrased * Math.min(1, words.length / terms.length) : 1;
-    const scoreOf = scorer(index, terms, needsEveryWord);
-    for (let entry = 0; entry < size; entry++) {
-      const score = factor * scoreOf(entry);
-      if (score <= scores[entry]) continue;
-      scores[entry] = score;
-      winners[entry] = at;
+    const factor = at ? index.ranking.rephrased * Math.min(1, words.length / phrasing.length) : 1;
+    const terms = phrasing.map(termOf);
+    const scores = entryScores(index, terms, needsEveryWord);
+    total += newlyFound(scores, isFound);
+    for (const entry of highest(scores)) {
+      const score = factor * scores[entry];
+      if (score > (matches.get(entry)?.score ?? 0)) matches.set(entry, { entry, score, terms, reason });
     }
   });
-  const best = [];
-  let total = 0;
-  for (let entry = 0; entry < size; entry++) {
-    if (!scores[entry]) continue;
-    total += 1;
-    if (best.length === MOST_RESULTS && scores[entry] <= scores[best.at(-1)]) continue;
-    best.splice(best.findLastIndex((other) => scores[other] >= scores[entry]) + 1, 0, entry);
-    best.length = Math.min(best.length, MOST_RESULTS);
-  }
-  return { total, matches: best.map((entry) => ({ entry, ...phrasings[winners[entry]] })) };
+  return { total, matches: [...matches.values()].sort((a, b) => b.score - a.score || a.entry - b.entry).slice(0, MOST_RESULTS) };
 }
+
+function newlyFound(scores, isFound) {
+  let count = 0;
+  for (let entry = 0; entry < scores.length; entry++) if (scores[entry] && !isFound[entry]) count += isFound[entry] = 1;
+  return count;
+}
+
+function highest(scores) {
+  const best = [];
+  for (let entry = 0, least = 0; entry < scores.length; entry++) {
+    if (scores[entry] <= least) continue;
+    let at = best.length;
+    while (at && scores[best[at - 1]] < scores[entry]) at -= 1;
+    best.splice(at, 0, entry);
+    if (best.length > MOST_RESULTS) least = scores[best.pop()];
+  }
+  return best;
+}
+
+// As a query is typed, all but one of its words were in the query before.
+let recentTerms = new Map();
 
 function searchCatalog(index, query) {
   const typed = searchWords(query).slice(0, index.ranking.maxWords);
-  const terms = new Map();
-  const termOf = (word) => terms.get(word) ?? terms.set(word, matchWord(index, word)).get(word);
+  const earlier = recentTerms;
+  recentTerms = new Map();
+
+  function termOf(word) {
+    let term = recentTerms.get(word) ?? earlier.get(word);
+    if (!term) {
+      const matched = matchWord(index, word);
+      term = { ...matched, ...scoreWord(index, matched) };
+    }
+    recentTerms.set(word, term);
+    return term;
+  }
+
   const asTyped = bestMatches(index, typed, termOf, true);
   if (asTyped.total) return { ...asTyped, corrections: [], hasEveryWord: true };
 
-  const words = typed.map((word) => (termOf(word).inTexts.some((level) => level >= START) ? word : nearestWord(index, word)));
+  const words = typed.map((word) => (termOf(word).scores.some(Boolean) ? word : nearestWord(index, word)));
   const corrections = words.map((word, at) => [typed[at], word]).filter(([wrong, right]) => wrong !== right);
   const corrected = corrections.length ? bestMatches(index, words, termOf, true) : asTyped;
   if (corrected.total || words.length < 2) return { ...corrected, corrections, hasEveryWord: true };

@@ -32,7 +32,7 @@ function excerpt(index, text, terms) {
 function reasonsFor(index, { entry, terms, reason }, corrections) {
   const { entries, lists, texts } = index;
   const levelOf = (text) => Math.max(...terms.map(({ inTexts }) => inTexts[text]));
-  const matching = (list, least) => lists[list].filter((text) => levelOf(text) >= least).sort((a, b) => levelOf(b) - levelOf(a));
+  const matching = (list, least) => membersOf(lists, list).filter((text) => levelOf(text) >= least).sort((a, b) => levelOf(b) - levelOf(a));
   const values = matching(entries.values[entry], INSIDE).slice(0, VALUES_SHOWN);
   return [
     ...values.map((text) => ["value: ", ...excerpt(index, texts[text], terms)]),
@@ -43,10 +43,10 @@ function reasonsFor(index, { entry, terms, reason }, corrections) {
 }
 
 function resultOption(index, match, position, corrections) {
-  const [{ entries, texts, places }, { entry, terms }] = [index, match];
-  const [kind, placeName, page, anchor] = places[entries.place[entry]];
-  const isColumn = entries.isColumn[entry] === 1;
-  const [name, description] = [isColumn ? texts[entries.name[entry]] : placeName, texts[entries.description[entry]]];
+  const [{ entries, texts, subjects, addresses }, { entry, terms }] = [index, match];
+  const [[kind, subjectName], [page, anchor]] = [subjects[entries.subject[entry]], addresses[entries.subject[entry]]];
+  const isColumn = entries.kind[entry] === COLUMN_ENTRY;
+  const [name, description] = [isColumn ? texts[entries.name[entry]] : subjectName, texts[entries.description[entry]]];
   const fragment = isColumn ? `column-${quoted(name)}` : anchor;
   const reasons = reasonsFor(index, match, corrections).map((pieces) => make("span", {}, ...pieces));
   const title = make(
@@ -54,9 +54,9 @@ function resultOption(index, match, position, corrections) {
     {},
     make("b", {}, ...marked(index, name, terms)),
     isColumn && " ",
-    isColumn && make("i", {}, "in ", ...marked(index, placeName, terms)),
+    isColumn && make("i", {}, "in ", ...marked(index, subjectName, terms)),
     anchor && make("em.badge", {}, kind === "term" ? "glossary" : kind),
-    entries.isDeprecated[entry] && make("em.badge.warn", {}, "deprecated"),
+    entries.deprecated[entry] && make("em.badge.warn", {}, "deprecated"),
     !anchor && markBadge(page),
   );
   return make(
