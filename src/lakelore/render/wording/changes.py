@@ -62,7 +62,8 @@ def change_text(change: Change) -> str:
         stated = "" if change.exact else ", as the metadata states them"
         return f"Rows {moved} from {count(before)} to {count(after)} ({after - before:+,}){stated}."
     if change.kind == "median":
-        return f"The median of {columns} {moved} from {rounded(before, abs(after - before))} to {rounded(after, abs(after - before))}."
+        old, new = (rounded(each, abs(after - before)) for each in (before, after))
+        return f"The median of {columns} {moved} from {old} to {new}."
     what = "Nulls" if change.kind == "nulls" else f'The share of "{change.subject}"'
     return f"{what} in {columns} {moved} from {share(before, 1)} to {share(after, 1)}."
 
