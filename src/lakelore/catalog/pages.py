@@ -78,7 +78,7 @@ class Pages:
         site = Site(
             state.catalog, state.deadlines, state.relations, state.trends, lineage, annotations, findings, contracts
         )
-        pipelines, indexes = PipelineFiles(site), llms_files(site)
+        pipelines, indexes = PipelineFiles(site, state.docs), llms_files(site)
         self.pipeline_paths = pipelines.paths
         self._folder.claim([*pipelines.paths, *indexes])
         inputs = dict(_page_inputs(site, docs))

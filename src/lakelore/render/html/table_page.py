@@ -20,8 +20,9 @@ from lakelore.render.html.samples import samples_section
 from lakelore.render.html.widgets import age, badge, copy_button, diagram, grid, last_write, location, notice, tile
 from lakelore.render.site import Site
 from lakelore.render.wording import tables as wording
-from lakelore.render.wording.figures import UNKNOWN, count, counted, exact, moment, shortened, size
+from lakelore.render.wording.figures import UNKNOWN, count, counted, moment, shortened, size
 from lakelore.render.wording.readers import readers
+from lakelore.render.wording.values import ValueFormat
 
 _COMMITS_DRAWN = 100
 _PARTITIONS_NAMED = 5
@@ -42,7 +43,7 @@ def table_page(site: Site, entry: CatalogEntry, doc: TableDoc, loads: Timeline |
         past_findings_section(page, name),
         _history(doc),
         _files(doc),
-        samples_section(doc.sample_data),
+        samples_section(doc.sample_data, doc.columns, doc.scan.options.timezone),
         _snippets(doc),
     )
     formats = (("JSON", entry.doc_path), ("Markdown", entry.path(".md")))
@@ -168,9 +169,8 @@ def _partition(doc: TableDoc, name: str) -> Content:
     link = tag("a", name, href=f"#{column_id(name)}")
     if profile.distinct_count is None:
         return link
-    largest = ", ".join(
-        f"{exact(item.value)} ({item.count:,})" for item in (profile.top_values or [])[:_PARTITIONS_NAMED]
-    )
+    values, top = ValueFormat(profile), (profile.top_values or [])[:_PARTITIONS_NAMED]
+    largest = ", ".join(f"{values.exact(item.value, in_list=True)} ({item.count:,})" for item in top)
     sampled = " in the sample" if doc.table_profile.sampled_rows else ""
     return (
         link,

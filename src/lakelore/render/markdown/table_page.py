@@ -75,7 +75,7 @@ def _table_page(site: Site, entry: CatalogEntry, doc: TableDoc, neighbours: Sequ
         calendars(profiles, notice, doc.columns),
         lineage_of(file, name),
         _trend(site.trend_of(name)),
-        samples(doc.sample_data),
+        samples(doc.sample_data, doc.columns, doc.scan.options.timezone),
         _history(doc),
         ("## Reading it", f"```python\n{readers(doc)[0][1]}\n```"),
         ("## See also", listed(file.link(*other) for other in others)),

@@ -28,6 +28,7 @@ function setUpFilters() {
         for (let box = item; box; box = box.parentElement.closest("details")) shown.add(box);
       }
       for (const [item] of items) item.hidden = !shown.has(item);
+      for (const item of words.length ? shown : []) item.parentElement.closest("details")?.setAttribute("open", "");
       section.querySelector(".empty").hidden = shown.size > 0;
     });
   }
