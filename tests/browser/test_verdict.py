@@ -81,19 +81,12 @@ def test_a_failed_job_marks_the_table_that_it_writes_and_those_downstream(eventf
     expect(page.locator("h1")).to_have_text("load")
 
 
-def test_a_table_names_its_failed_job_after_the_finding_has_closed(page, lake, out):
-    write(lake / "t", {"n": [1]})
-    with pytest.raises(OSError, match="Connection refused"), lakelore.tracked_run("load"):  # noqa: PT012
-        lakelore.log_dataset_op(lake / "t", "write")
-        raise OSError("Connection refused")
-    with lakelore.tracked_run("other"):
-        lakelore.log_dataset_op(lake / "t", "write")
-    lakelore.generate(lake, out)
-    (config := lake.parent / "lakelore.yaml").write_text(f"accept: {{{lakelore.check(out).findings[0].id}: Retired}}")
-    lakelore.generate(lake, out, config=config)
-    page.goto((out / "tables/t.html").as_uri())
-    expect(page.locator("#findings")).to_have_count(0)
-    expect(page.locator("main > .notice")).to_have_text(re.compile("^The last run of load, .* Connection refused"))
+@pytest.mark.parametrize("table", ["bronze/stock_counts", "gold/stock_value"])
+def test_a_job_that_failed_and_stopped_explains_a_late_table(page, demo_site, table):
+    assert not [each for each in lakelore.check(demo_site).findings if each.job]
+    page.goto((demo_site / f"tables/{table}.html").as_uri())
+    expect(page.locator("main > .notice.warn")).to_contain_text("the last run of job count_stock failed")
+    expect(page.locator(".tree a[title='gold.stock_value'] .badge")).to_have_text("job failed")
 
 
 def test_new_dropped_and_updated_tables_are_changes(eventful, page):

@@ -12,11 +12,10 @@ from lakelore.model.contracts import ContractRuns, RuleResult
 from lakelore.model.documents import Catalog, CatalogEntry
 from lakelore.model.keys import Relations, links_by_table
 from lakelore.model.record import from_millis, iso_time
-from lakelore.model.tracking import ColumnSource, Dataset, Edge, Exposure, Job, Lineage
+from lakelore.model.tracking import ColumnSource, Dataset, Edge, Exposure, Lineage
 from lakelore.model.trends import ChangeSet, Deadline, TableTrend
 from lakelore.render.site_findings import Mark, SiteFindings, TableNews
 from lakelore.render.wording.changes import rhythm_text
-from lakelore.render.wording.lineage import is_failing
 from lakelore.render.wording.tables import rhythm
 from lakelore.stats.freshness import BURST_GAP_SECONDS
 
@@ -94,7 +93,6 @@ class Site:
             self.deadlines.get(name),
             self.last_write_of(entry),
             entry.parts,
-            self.stopped_writers(name),
             self.contract_results.get(name),
             self.findings.inputs_of(name),
         )
@@ -122,12 +120,6 @@ class Site:
             return [Mark("failed", "bad", self.failed[name].error), *marks]
         stale = self.entries[name].out_of_date if name in self.entries else None
         return [Mark("out of date", "bad", stale.cause), *marks] if stale else marks
-
-    def stopped_writers(self, table: str) -> list[Job]:
-        """Returns the table's writers whose last run failed, and that have no open finding."""
-        writers = self.datasets[table].writers if table in self.datasets else ()
-        jobs = (self.jobs[name] for name in writers if name in self.jobs and not self.findings.of_job(name))
-        return list(filter(is_failing, jobs))
 
     def is_late(self, entry: CatalogEntry) -> bool:
         """Returns whether the table was late when it was last checked."""

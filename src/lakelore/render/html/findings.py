@@ -25,21 +25,11 @@ def open_findings_section(page: Page, table: str) -> PageSection | None:
     return PageSection("findings", "Findings", feed(items), f"{len(items):,} open")
 
 
-def failed_writers(page: Page, table: str) -> Iterator[Html]:
-    """A job's finding closes once the job has not run for a week. Its last run still explains a table that is late."""
-    site = page.site
-    for job in site.stopped_writers(table):
+def stopped_job_notices(page: Page, table: str) -> Iterator[Html]:
+    for job in page.site.findings.stopped_jobs(table):
         run = job.runs[0]
-        text = (
-            "The last run of ",
-            page.job_link(job.name, run.id),
-            ", which writes this table, failed ",
-            age(run.started_at),
-        )
-        yield notice(
-            (text, ". ", shortened(run.error or "", _LONGEST_ERROR)),
-            "warn" if site.findings.is_late(table) else "plain",
-        )
+        subject = "Upstream, the last run of job ", page.job_link(job.name, run.id)
+        yield notice((subject, " failed ", age(run.started_at), ". ", shortened(run.error or "", _LONGEST_ERROR)))
 
 
 def past_findings_section(page: Page, table: str) -> PageSection | None:

@@ -14,6 +14,7 @@ from lakelore.render.html.markup import Content, Html, deferred, tag
 from lakelore.render.html.widgets import badge
 from lakelore.render.wording.figures import UNKNOWN, count, counted, moment, share, shortened
 from lakelore.render.wording.loads import amount
+from lakelore.render.wording.values import visible
 
 _FIGURES_SHOWN = 5
 _SHARES: dict[Rule, str] = {
@@ -119,7 +120,7 @@ def _figure(series: Series, marked: Sequence[int]) -> Html:
             return UNKNOWN
         return share(value, 1) if series.rule in _SHARES else amount(value)
 
-    title = (_SHARES | _AMOUNTS)[series.rule].format(shortened(series.subject or "", 40))
+    title = (_SHARES | _AMOUNTS)[series.rule].format(visible(shortened(series.subject or "", 40)))
     last = max(at for at, value in enumerate(series.values) if value is not None)
     texts, usual = list(map(show, series.values)), " to ".join(dict.fromkeys(map(show, series.usual or ())))
     chart = against_range(f"{series.column}: {title}, load by load", series.values, series.usual, marked, texts)
