@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from datetime import date
+from datetime import UTC, date, datetime
 
 import pyarrow as pa
 import pyarrow.orc
@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from pyiceberg.catalog.glue import GlueCatalog
 
 import lakelore
+from lakelore.sources.catalogs.glue_projection import projected_values
 from lakelore.sources.catalogs.hive_types import spark_type
 from lakelore.sources.resolve import find_tables, open_table
 from lakelore.storage.locator import Locator
@@ -141,6 +142,36 @@ def test_projected_partitions(db):
     db.put("logs/errors/2024/05/01/a", {"n": [2]})
     db.put("hive/day=1/region=us/a", {"n": [3]})
     assert (db.rows("logs"), db.rows("hive")) == ([(1, "2024/05/01", "eu")], [(3, "1", "us")])
+
+
+def test_folders_outside_a_projection_are_no_part_of_the_table(db):
+    projection = {"projection.enabled": "true", "projection.region.type": "enum", "projection.region.values": "eu,us"}
+    db.add("t", columns(n="int"), PartitionKeys=columns(region="string"), Parameters=projection)
+    db.put("t/region=eu/a", {"n": [1]})
+    db.put("t/region=test/a", {"n": [2]})
+    assert db.rows("t") == [(1, "eu")]
+
+
+@pytest.mark.parametrize(
+    ("said", "inside", "outside"),
+    [
+        ({"type": " Integer", "range": "0, 20", "interval": "5"}, "05 20", "3 25 x"),
+        ({"type": "date", "range": "2024/05/01,NOW", "format": "yyyy/MM/dd"}, "2024/05/01 2025/03/31", "2025/04/01 x"),
+        ({"type": "date", "range": "NOW - 1 MONTH,NOW+1DAYS", "format": "yyyyMMdd"}, "20250228 20250401", "20250227"),
+        ({"type": "date", "range": "NOW-1YEARS,NOW", "format": "yyyy-MM-dd'T'HH"}, "2024-03-31T12", "2024-03-31T11"),
+        ({"type": "injected"}, "anything", ""),
+    ],
+)
+def test_the_values_of_a_projected_column(said, inside, outside, time_machine):
+    time_machine.move_to(datetime(2025, 3, 31, 12, 30, tzinfo=UTC), tick=False)
+    is_projected = projected_values({f"projection.day.{key}": text for key, text in said.items()}, "Day")
+    assert list(filter(is_projected, f"{inside} {outside}".split())) == inside.split()
+
+
+def test_a_projection_that_cannot_be_followed_is_refused():
+    said = {"projection.w.type": "date", "projection.w.range": "2024-01,NOW", "projection.w.format": "YYYY-ww"}
+    with pytest.raises(lakelore.TableError, match="projection of w"):
+        projected_values(said, "w")
 
 
 def test_a_table_of_spark_s_has_spark_s_schema(db):

@@ -1,16 +1,18 @@
 """The files of a Hive-style table in Glue, and the partition that each belongs to."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from lakelore.errors import TableError
 from lakelore.model.record import Json
 from lakelore.sources.catalogs.glue_entry import GlueEntry, format_of
+from lakelore.sources.catalogs.glue_projection import projected_values
 from lakelore.sources.folders.listing import live_files
+from lakelore.sources.plain.partitions import values_in_path
 from lakelore.storage.location import Location
 
-_PROJECTED = "Its partitions are those on storage. The ranges of Athena's partition projection were not applied."
 _NONE_REGISTERED = "Glue lists no partitions, so the table has no rows. MSCK REPAIR TABLE adds those on storage."
 
 
@@ -50,7 +52,8 @@ def in_folders(table: GlueEntry, root: Location) -> Files:
     if not table.is_projected:
         return Files(live_files(root), None)
     if not (template := table.parameters.get("storage.location.template")):
-        return Files(live_files(root), None, [_PROJECTED])
+        files = live_files(root)
+        return _within_projection(table, files, [values_in_path(root.uri, file.uri) for file in files], None)
     base = template.partition("${")[0].rpartition("/")[0]
     folder = root.resolve(base)
     literals_and_keys = re.split(r"\$\{(.*?)\}", template.removeprefix(base).rstrip("/") + "/")
@@ -65,7 +68,25 @@ def in_folders(table: GlueEntry, root: Location) -> Files:
         if found := pattern.match(file.uri.removeprefix(folder.uri)):
             files.append(file)
             values[file.uri] = [found[keys.index(name.lower()) + 1] for name in table.partition_columns]
-    return Files(files, values, [_PROJECTED])
+    by_name = [dict(zip(table.partition_columns, values[file.uri], strict=True)) for file in files]
+    return _within_projection(table, files, by_name, values)
+
+
+def _within_projection(
+    table: GlueEntry,
+    files: Sequence[Location],
+    by_name: Sequence[Mapping[str, str | None]],
+    values: dict[str, Sequence[str | None]] | None,
+) -> Files:
+    tests = {name.lower(): cache(projected_values(table.parameters, name)) for name in table.partition_columns}
+    inside = [
+        file
+        for file, own in zip(files, by_name, strict=True)
+        if all(tests[name.lower()](value or "") for name, value in own.items() if name.lower() in tests)
+    ]
+    outside = len(files) - len(inside)
+    notes = [f"Files outside the partition projection are left out, as in Athena: {outside:,}."] if outside else []
+    return Files(inside, values, notes)
 
 
 def _value_pattern(table: GlueEntry, key: str) -> str:
