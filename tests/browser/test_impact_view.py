@@ -103,6 +103,13 @@ def test_one_click_leads_to_the_view_and_back_retraces_the_choices(page, tangled
         expect(page.locator(".notice")).to_contain_text(problem)
 
 
+def test_a_columns_row_leads_to_what_it_reaches(page, tangled):
+    page.goto(f"{(tangled[0] / 'tables/shop/orders.html').as_uri()}#column-Amount")
+    page.locator("#column-Amount").get_by_role("link", name="All upstream").click()
+    expect(page.locator("h1")).to_have_text("Upstream of shop.orders.Amount")
+    expect(page.locator(".centre .reached")).to_have_text("Amount")
+
+
 def test_the_view_fits_a_phone_and_axe_finds_nothing(page, tangled):
     page.set_viewport_size({"width": 390, "height": 800})
     page.goto(f"{(tangled[0] / 'impact.html').as_uri()}?table=shop.orders&column=place")

@@ -12,6 +12,7 @@ from lakelore.model.annotations import Annotations, ContractUse
 from lakelore.model.documents import Catalog
 from lakelore.model.tracking import ColumnSource, ColumnUse, Dataset, Edge, Lineage
 
+from support.graphs import lineage_with
 from support.knowledge import affected
 from support.lakes import write
 from support.output import run
@@ -54,6 +55,33 @@ def test_a_contract_is_affected_by_the_columns_that_it_names():
 
 def test_what_uses_a_struct_may_use_its_field():
     assert affected(graph_of([("a", "place", "b", "city")])("a.place.zip")) == {"b?", "b.city?"}
+
+
+def test_what_uses_a_field_uses_its_struct():
+    assert affected(graph_of([("a", "place.zip", "b", "zip")])("a.place")) == {"b", "b.zip"}
+
+
+def test_a_column_that_chooses_its_own_tables_rows_reaches_all_that_reads_them():
+    impact = graph_of([("a", "x", "b", None), ("b", "y", "a", "y"), ("a", "z", "c", "z")])
+    assert affected(impact("a.x")) == {"b", "c"}
+
+
+def test_the_distance_is_the_shortest_also_of_what_is_doubtful():
+    links = [("a", None, "b", None), ("b", None, "c", None), ("c", None, "d", None), ("a", "x", "e", "x")]
+    found = graph_of([*links, ("e", None, "d", None)])("a.x").affected
+    assert {each.name: each.distance for each in found} == {"e": 1, "e.x": 1, "b": 1, "c": 2, "d": 2}
+
+
+def test_a_job_is_found_by_its_name_or_with_a_prefix_if_a_table_has_it():
+    edges = [Edge("a", "b", "b", ""), Edge("b", "c", "dag.sum", "")]
+    graph = ImpactGraph(NO_TABLES, lineage_with(edges), None, None)
+    assert affected(graph.impact("b", None)) == {"c", "dag.sum"}
+    assert affected(graph.impact("job:b", None)) == {"b", "c", "dag.sum"}
+    assert [(e.kind, e.name) for e in graph.impact("SUM", None, True).affected] == [
+        ("dataset", "b"),
+        ("dataset", "a"),
+        ("job", "b"),
+    ]
 
 
 def test_a_long_chain_is_followed_to_its_end_with_paths_of_bounded_length():

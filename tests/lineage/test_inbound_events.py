@@ -99,13 +99,19 @@ def test_a_failure_makes_no_edge_and_neither_its_error_nor_its_sql_tells_a_value
 
 
 @pytest.mark.parametrize(
-    ("query", "expected"), [("select id from t", set()), ("select id from t where amount > 0", {"gold.totals?"})]
+    ("query", "how", "expected"),
+    [
+        ("select id from t", None, set()),
+        ("select id from t where amount > 0", None, {"gold.totals?"}),
+        (None, None, {"gold.totals?"}),
+        (None, [{"type": "DIRECT", "subtype": "IDENTITY"}], set()),
+    ],
 )
 def test_column_lineage_that_leaves_out_a_filter_is_not_taken_as_complete(
-    generate, lake, out, tmp_path, query, expected
+    generate, lake, out, tmp_path, query, how, expected
 ):
     source = dataset("file", lake / "silver/orders")
-    fields = {"id": {"inputFields": [source | {"field": "ID"}]}}
+    fields = {"id": {"inputFields": [source | {"field": "ID", "transformations": how}]}}
     target = dataset("file", lake / "gold/totals", columnLineage={"fields": fields})
     generate(write_events(tmp_path / "events", event("copy", inputs=[source], outputs=[target], sql={"query": query})))
     catalog = lakelore.open_catalog(out)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from msgspec import Struct
 
 
-class _Part(Struct, frozen=True, rename="camel"):
+class _Part(Struct, frozen=True, gc=False, rename="camel"):
     pass
 
 
@@ -150,10 +150,9 @@ class Event(_Part, frozen=True):
     def __post_init__(self) -> None:
         if not self.job and not self.dataset:
             raise ValueError("It has neither a job nor a dataset")
-        if not all(
-            each.name.strip() for each in (self.job, self.dataset, *(self.inputs or ()), *(self.outputs or ())) if each
-        ):
-            raise ValueError("A job or a dataset has an empty name")
+        for each in (self.job, self.dataset, *(self.inputs or ()), *(self.outputs or ())):
+            if each and not each.name.strip():
+                raise ValueError("A job or a dataset has an empty name")
         try:
             _ = self.time
         except (ValueError, OverflowError):
@@ -162,4 +161,4 @@ class Event(_Part, frozen=True):
     @property
     def time(self) -> datetime:
         given = datetime.fromisoformat(self.event_time)
-        return given.replace(tzinfo=given.tzinfo or UTC).astimezone(UTC)
+        return given.astimezone(UTC) if given.tzinfo else given.replace(tzinfo=UTC)

@@ -29,7 +29,10 @@ from lakelore.tracking.open_lineage_names import Identity
 
 MAX_JOBS, MAX_DATASETS, MAX_EDGES = 5000, 20_000, 100_000
 _CLAUSES: dict[str | None, Clause] = {"FILTER": "filter", "JOIN": "join", "GROUP_BY": "group", "SORT": "sort"}
-_CHOOSES_ROWS = re.compile(r"(?i)\b(?:where|join|having|qualify|group\s+by)\b")
+_CHOOSES_ROWS = re.compile(r"(?i)\b(?:where|join|having|qualify|order\s+by|group\s+by)\b")
+
+# A source, a target and a job.
+_Link = tuple[str, str, str]
 
 
 class EventGraph:
@@ -48,10 +51,7 @@ class EventGraph:
         jobs = list(dict.fromkeys(run.job for run in reversed(runs)))
         namesakes = Counter([*(job.name for job in jobs), *tracked_jobs])
         self._jobs = {job: job.name if namesakes[job.name] == 1 else "/".join(job) for job in jobs[:MAX_JOBS]}
-        # Some producers say where columns come from, but not what their SQL filters by.
-        self._filtering = {
-            name for job, name in self._jobs.items() if _CHOOSES_ROWS.search(folded.jobs[job].query or "")
-        }
+        self._queries = {name: folded.jobs[job].query for job, name in self._jobs.items()}
         self._runs = [run for run in runs if run.job in self._jobs]
         used = list(
             dict.fromkeys(name_of(each) for run in reversed(self._runs) for each in (*run.outputs, *run.inputs))
@@ -65,34 +65,26 @@ class EventGraph:
     def lineage(self) -> Lineage:
         by_job: defaultdict[Identity, list[FoldedRun]] = defaultdict(list)
         touches: defaultdict[str, list[tuple[FoldedRun, Touch]]] = defaultdict(list)
-        last_at: dict[tuple[str, str, str], FoldedRun] = {}
-        certain: set[tuple[str, str, str]] = set()
         stated: defaultdict[str, dict[str, ColumnLineage]] = defaultdict(dict)
         for run in self._runs:
             by_job[run.job].append(run)
-            touched = list(self._touched(run))
-            reads, writes = ({name for name, touch in touched if touch.type == kind} for kind in ("read", "write"))
-            listed = {self._name_of(target): sources for target, sources in run.sources.items()}
-            for name, touch in touched:
+            for name, touch in self._touched(run):
                 touches[name].append((run, touch))
-                if touch.type == "write" and run.status != "failed":
-                    job = self._jobs[run.job]
-                    # With several of each, the events do not say which input went into which output.
-                    sources = dict.fromkeys(reads, len(reads) > 1 and len(writes) > 1)
-                    if name in listed:
-                        sources = {self._name_of(source): is_inferred for source, is_inferred in listed[name].items()}
-                    for source in (sources.keys() & self._datasets) - {name}:
-                        last_at[source, name, job] = run
-                        if not sources[source]:
-                            certain.add((source, name, job))
-                    if touch.column_lineage:
-                        stated[name][job] = touch.column_lineage
+                if touch.column_lineage and touch.type == "write" and run.status != "failed":
+                    stated[name][self._jobs[run.job]] = touch.column_lineage
+        last_at: dict[_Link, FoldedRun] = {}
+        certain: set[_Link] = set()
+        for run in self._last_of_like_runs():
+            for link, is_inferred in self._links(run):
+                last_at[link] = run
+                if not is_inferred:
+                    certain.add(link)
         steps = {name: {job: list(self._steps(each)) for job, each in jobs.items()} for name, jobs in stated.items()}
         traced = {
             (step.source_dataset, name, job)
             for name, jobs in steps.items()
             for job, listed in jobs.items()
-            if job not in self._filtering or any(isinstance(step, ColumnUse) for step in listed)
+            if _is_complete(stated[name][job], listed, self._queries[job])
             for step in listed
         }
         certain |= {
@@ -113,6 +105,31 @@ class EventGraph:
             omitted_datasets=self._omitted[1],
             omitted_edges=len(last_at) - len(latest),
         )
+
+    def _last_of_like_runs(self) -> list[FoldedRun]:
+        """A job with hundreds of inputs and outputs has very many links, and repeats them on every run."""
+        last: dict[object, FoldedRun] = {}
+        for run in reversed(self._runs):
+            if run.status != "failed":
+                touched = frozenset((name, touch.type) for name, touch in self._touched(run))
+                listed = frozenset((target, *sources.items()) for target, sources in run.sources.items())
+                last.setdefault((run.job, touched, listed), run)
+        return list(reversed(last.values()))
+
+    def _links(self, run: FoldedRun) -> Iterator[tuple[_Link, bool]]:
+        """Yields each link, and whether it is inferred."""
+        reads, writes = (
+            {name for name, touch in self._touched(run) if touch.type == kind} for kind in ("read", "write")
+        )
+        listed = {self._name_of(target): sources for target, sources in run.sources.items()}
+        # With several of each, the events do not say which input went into which output.
+        every_input = dict.fromkeys(reads, len(reads) > 1 and len(writes) > 1)
+        for name in sorted(writes):
+            sources = every_input
+            if name in listed:
+                sources = {self._name_of(source): is_inferred for source, is_inferred in listed[name].items()}
+            for source in sorted((sources.keys() & self._datasets) - {name}):
+                yield (source, name, self._jobs[run.job]), sources[source]
 
     def _touched(self, run: FoldedRun) -> Iterator[tuple[str, Touch]]:
         named = ((self._name_of(identity), touch) for identity, touch in (*run.inputs.items(), *run.outputs.items()))
@@ -142,19 +159,18 @@ class EventGraph:
                 yield ColumnUse(source_of(field), field.field, _CLAUSES.get(subtype, "filter"))
 
     def _job(self, job: Identity, runs: Sequence[FoldedRun]) -> Job:
-        touched = {(name, touch.type) for run in runs for name, touch in self._touched(run)}
-        written = {name for run in runs for name, touch in self._touched(run) if _has_written(run, touch)}
-        datasets, latest = {name for name, _ in touched}, self._folded.jobs[job]
+        touched = {(name, touch.type, _has_written(run, touch)) for run in runs for name, touch in self._touched(run)}
+        datasets, latest = {name for name, *_ in touched}, self._folded.jobs[job]
         started = [run for run in runs if run.id]
         known = {word for name in datasets for word in (*re.findall(r"\w+", name), *self._columns(name))}
-        gate = self._gate_for(datasets)
+        gate = Gate(self._gate_for(datasets).policy, known_names=known)
         return Job(
             name=self._jobs[job],
             run_count=len(started),
             failed_count=sum(run.status == "failed" for run in started),
-            runs=[self._run(run, Gate(gate.policy, known_names=known)) for run in reversed(started[-RUNS_SHOWN:])],
-            reads=sorted(name for name, kind in touched if kind == "read"),
-            writes=sorted(written),
+            runs=[self._run(run, gate) for run in reversed(started[-RUNS_SHOWN:])],
+            reads=sorted({name for name, kind, _ in touched if kind == "read"}),
+            writes=sorted({name for name, _, has_written in touched if has_written}),
             origin="openlineage",
             owner=_owners(latest.ownership),
             sql=latest.query and masked_sql(latest.query, known),
@@ -211,6 +227,18 @@ class EventGraph:
 
     def _columns(self, name: str) -> list[str]:
         return [*self._columns_of(name), *self._schema(name)]
+
+
+def _is_complete(stated: ColumnLineage, steps: Sequence[ColumnSource | ColumnUse], query: str | None) -> bool:
+    """Some producers say where columns come from, but not what they filter or join by."""
+    if any(isinstance(step, ColumnUse) for step in steps):
+        return True
+    if query:
+        return not _CHOOSES_ROWS.search(query)
+    # Without `transformations`, the facet has no way to tell of a filter.
+    return any(
+        field.transformations for output in (stated.fields or {}).values() for field in output.input_fields or ()
+    )
 
 
 def _status_of(run: FoldedRun, touch: Touch) -> OperationStatus:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 
 import msgspec
 
@@ -60,17 +61,22 @@ class Latest:
     said_at: dict[str, datetime] = field(default_factory=dict)
 
     def update(self, named: Named, at: datetime) -> None:
-        facets = named.facets or NO_FACETS
-        said = {
-            "schema": facets.schema,
-            "ownership": facets.ownership,
-            "query": facets.sql and facets.sql.query,
-            "symlinks": facets.symlinks and facets.symlinks.identifiers,
-        }
-        for name, value in said.items():
-            if value and at >= self.said_at.get(name, at):
-                setattr(self, name, value)
-                self.said_at[name] = at
+        if not (facets := named.facets):
+            return
+        if facets.schema and self._is_latest("schema", at):
+            self.schema = facets.schema
+        if facets.ownership and self._is_latest("ownership", at):
+            self.ownership = facets.ownership
+        if facets.sql and facets.sql.query and self._is_latest("query", at):
+            self.query = facets.sql.query
+        if facets.symlinks and facets.symlinks.identifiers and self._is_latest("symlinks", at):
+            self.symlinks = facets.symlinks.identifiers
+
+    def _is_latest(self, facet: str, at: datetime) -> bool:
+        if at < self.said_at.get(facet, at):
+            return False
+        self.said_at[facet] = at
+        return True
 
 
 class FoldedRuns:
@@ -78,7 +84,8 @@ class FoldedRuns:
         self._runs: dict[object, FoldedRun] = {}
         self.jobs: dict[Identity, Latest] = {}
         self.datasets: dict[Identity, Latest] = {}
-        # A job reports the same lineage on each run, so each is held once.
+        # A job reports the same names and lineage on each run, so each is held once.
+        self._identity = cache(Identity)
         self._lineages: dict[bytes, ColumnLineage] = {}
         for event in events:
             self._add(event, event.time)
@@ -87,14 +94,15 @@ class FoldedRuns:
         return sorted(self._runs.values(), key=lambda run: (run.started_at, run.id or ""))
 
     def _add(self, event: Event, at: datetime) -> None:
-        for named in (*(event.inputs or ()), *(event.outputs or ()), *filter(None, [event.dataset])):
-            _latest(self.datasets, named).update(named, at)
+        inputs = [(self._note(self.datasets, named, at), named) for named in event.inputs or ()]
+        outputs = [(self._note(self.datasets, named, at), named) for named in event.outputs or ()]
+        if event.dataset:
+            self._note(self.datasets, event.dataset, at)
         if not event.job:
             return
-        _latest(self.jobs, event.job).update(event.job, at)
-        job, id = Identity(event.job.namespace, event.job.name), event.run.run_id if event.run else None
-        is_lakelores = (event.producer or "").startswith("urn:lakelore:")
-        run = self._runs.setdefault((job, id), FoldedRun(id, job, at, at, is_lakelores))
+        job, id = self._note(self.jobs, event.job, at), event.run.run_id if event.run else None
+        if not (run := self._runs.get((job, id))):
+            run = self._runs[job, id] = FoldedRun(id, job, at, at, (event.producer or "").startswith("urn:lakelore:"))
         is_latest = at >= run.last_at
         run.started_at, run.last_at = min(run.started_at, at), max(run.last_at, at)
         # Spark may report a failed run as complete too.
@@ -111,10 +119,16 @@ class FoldedRuns:
                     for each in entry.inputs
                     if (source := _dataset(each))
                 )
-        for named in event.inputs or ():
-            self._touch(run.inputs.setdefault(Identity(named.namespace, named.name), Touch("read")), named, is_latest)
-        for named in event.outputs or ():
-            self._touch(run.outputs.setdefault(Identity(named.namespace, named.name), Touch("write")), named, is_latest)
+        for identity, named in inputs:
+            self._touch(run.inputs.setdefault(identity, Touch("read")), named, is_latest)
+        for identity, named in outputs:
+            self._touch(run.outputs.setdefault(identity, Touch("write")), named, is_latest)
+
+    def _note(self, known: dict[Identity, Latest], named: Named, at: datetime) -> Identity:
+        """Takes in what the event says of a job or a dataset."""
+        identity = self._identity(named.namespace, named.name)
+        (known.get(identity) or known.setdefault(identity, Latest())).update(named, at)
+        return identity
 
     def _touch(self, touch: Touch, named: Named, is_latest: bool) -> None:
         facets, own = named.facets or NO_FACETS, named.input_facets or named.output_facets or NO_FACETS
@@ -130,8 +144,3 @@ class FoldedRuns:
 
 def _dataset(named: LineageInput) -> Identity | None:
     return Identity(named.namespace, named.name) if named.type == "DATASET" and named.namespace and named.name else None
-
-
-def _latest(known: dict[Identity, Latest], named: Named) -> Latest:
-    identity = Identity(named.namespace, named.name)
-    return known.get(identity) or known.setdefault(identity, Latest())

@@ -67,23 +67,10 @@ def follow_links(page: Page, **subject: str) -> Html:
 
 
 def column_lineage_links(page: Page, dataset: str, profile: ColumnProfile) -> Content:
-    """For a column's row. The lineage knows nothing of the paths within JSON."""
+    """A script adds the links, as a page may have thousands. The lineage knows nothing of the paths within JSON."""
     if dataset not in page.site.datasets or isinstance(profile, PathProfile):
         return None
-    return tag("p.whole", column_links(page, dataset, ".".join(profile.path)))
-
-
-def column_links(page: Page, dataset: str, column: str) -> Html:
-    """Leaves out a side on which the dataset has nothing, as a page may have thousands of these."""
-    site, known = page.site, page.site.datasets[dataset]
-    sides = {
-        "upstream": site.upstream[dataset] or known.writers,
-        "downstream": site.downstream[dataset] or known.readers or site.exposures[dataset],
-    }
-    links = (
-        tag("a", f"All {way}", href=impact_href(page, way, table=dataset, column=column)) for way in sides if sides[way]
-    )
-    return tag("span.scripted", joined(links, " · "))
+    return tag("p.whole.scripted", data_follow=".".join(profile.path))
 
 
 def marked_dataset(page: Page, name: str) -> Content:

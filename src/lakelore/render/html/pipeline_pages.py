@@ -11,7 +11,6 @@ from lakelore.render.html.frame import TITLE, Page, PageSection, column_id
 from lakelore.render.html.impact_page import PIPELINES_CRUMB, impact_href
 from lakelore.render.html.job_page import last_status, run_strip
 from lakelore.render.html.lineage import (
-    column_links,
     exposure_item,
     lineage_section,
     marked_dataset,
@@ -135,7 +134,7 @@ def dataset_page(site: Site, dataset: Dataset) -> bytes:
             (
                 tag("b", name, id=column_id(name)),
                 said.description and prose(said.description),
-                column_links(page, dataset.name, name),
+                tag("span", data_follow=name),
             )
             for name, said in described
         ]

@@ -73,7 +73,19 @@ function drawDiagram(card, graph, boxOf) {
   start();
 }
 
+// A column's links are those of its table, with the column added.
+function linkColumnsToLineage(parent) {
+  const links = all("#lineage .follow a");
+  for (const place of all("[data-follow]:empty", parent)) {
+    const column = new URLSearchParams({ column: place.dataset.follow });
+    const [upstream, downstream] = links.map(({ href, text }) => make("a", { href: `${href}&${column}` }, text));
+    place.append(upstream, " · ", downstream);
+  }
+}
+
 async function setUpDiagrams() {
+  linkColumnsToLineage(document);
+  document.addEventListener("toggle", ({ target }) => linkColumnsToLineage(target), { capture: true });
   const [cards, view, place] = [all("[data-diagram]"), document.getElementById("impact"), history.state?.place];
   if (!cards.length && !view) return;
   const [graph, pages, steps] = await Promise.all([load("graph"), load("tables"), view && load("impact"), load("dagre"), document.fonts.ready]);
