@@ -12,7 +12,7 @@ from operator import methodcaller
 from pathlib import Path
 from shutil import rmtree
 from tempfile import TemporaryDirectory
-from threading import Event
+from threading import Event, Lock, Thread
 from typing import TYPE_CHECKING, TypeVar
 
 import pyarrow as pa
@@ -21,6 +21,7 @@ from lakelore.extras import needs_extra
 from lakelore.sources.catalogs.spark import quoted
 from lakelore.standardize.config.model import Settings
 from lakelore.standardize.engines.engine import FileFormat
+from lakelore.standardize.engines.private_port import refuse_other_clients, stop_listening
 from lakelore.standardize.errors import SqlError, UnsupportedSqlError
 from lakelore.standardize.sail.python_steps import requested
 from lakelore.standardize.sail.queries import Translated, translate_query
@@ -29,7 +30,7 @@ from lakelore.standardize.sql.parsing import parse
 from lakelore.standardize.sql.text import string
 
 if TYPE_CHECKING:
-    from adbc_driver_manager.dbapi import Connection, Cursor
+    from adbc_driver_manager import AdbcConnection
 
 T = TypeVar("T")
 
@@ -44,7 +45,9 @@ _ENVIRONMENT = {
     "SAIL_FLIGHT__SESSION_TIMEOUT_SECS": str(30 * 86400),
 }
 _POLL_SECONDS = 0.25
-_ALL_ROWS = methodcaller("fetch_arrow_table")
+_PING_SECONDS = 300
+_VIEW = re.compile(r"lakelore_\d+")
+_ALL_ROWS = methodcaller("read_all")
 # Staged rows are read once and then encoded anew, so they get the cheapest encoding that still saves disk.
 _PARQUET = (
     "compression 'lz4_raw', dictionary_enabled 'false', statistics_enabled 'none', "
@@ -60,17 +63,43 @@ def embedded_engine(settings: Settings, new_folder: Callable[[], Path] | None = 
             f"The embedded engine runs only in ANSI mode and UTC, which the config's settings change. {USE_SPARK}"
         )
     with needs_extra("standardize", "The embedded engine"):
-        from adbc_driver_flightsql import DatabaseOptions, dbapi
+        # The driver's DB-API layer would import Polars, and prepare each statement in a round trip of its own.
+        from adbc_driver_flightsql import DatabaseOptions, connect
+        from adbc_driver_manager import AdbcConnection
         from pysail.flight import FlightSqlServer
     with ExitStack() as running:
         with _environment():
             server = FlightSqlServer(ip="127.0.0.1", port=0)
             server.start(background=True)
         running.callback(server.stop)
-        host, port = server.listening_address or ("", 0)
+        host, port = address = server.listening_address or ("", 0)
         options = {DatabaseOptions.WITH_MAX_MSG_SIZE.value: str(2**31 - 1)}
-        connection = running.enter_context(dbapi.connect(f"grpc://{host}:{port}", options, autocommit=True))
-        yield EmbeddedEngine(connection, new_folder or (lambda: Path(running.enter_context(TemporaryDirectory()))))
+        database = running.enter_context(connect(f"grpc://{host}:{port}", options))
+        connection = running.enter_context(AdbcConnection(database))
+        engine = EmbeddedEngine(connection, new_folder or (lambda: Path(running.enter_context(TemporaryDirectory()))))
+        engine.ping()
+        stop_listening(address)
+        refuse_other_clients(address)
+        running.enter_context(_kept_connected(engine))
+        yield engine
+
+
+@contextmanager
+def _kept_connected(engine: "EmbeddedEngine") -> Iterator[None]:
+    """gRPC drops a connection that is idle for half an hour, as during a long write, and no new one can be made."""
+
+    def ping_until_done() -> None:
+        while not done.wait(_PING_SECONDS):
+            with suppress(SqlError):  # The run's next query reports it.
+                engine.ping()
+
+    done, pinger = Event(), Thread(target=ping_until_done, daemon=True)
+    pinger.start()
+    try:
+        yield
+    finally:
+        done.set()
+        pinger.join()
 
 
 @contextmanager
@@ -98,15 +127,19 @@ class EmbeddedEngine:
     name = "embedded"
     file_format: FileFormat = "arrow"
 
-    def __init__(self, connection: "Connection", new_folder: Callable[[], Path]) -> None:
+    def __init__(self, connection: "AdbcConnection", new_folder: Callable[[], Path]) -> None:
         self._connection, self._new_folder = connection, new_folder
         self._views: dict[str, Translated] = {}
         self._numbers = count()
-        self._interrupted = Event()
+        self._interrupted, self._one_query = Event(), Lock()
+
+    def ping(self) -> None:
+        self._execute("SELECT 1")
 
     def define(self, query: str) -> str:
+        views = {name: self.schema(name) for name in _VIEW.findall(query) if name in self._views}
         try:
-            return self._view(translate_query(parse(query), {name: self.schema(name) for name in self._views}))
+            return self._view(translate_query(parse(query), views))
         except RecursionError:
             raise UnsupportedSqlError(f"the SQL is nested too deeply for the embedded engine. {USE_SPARK}") from None
 
@@ -120,9 +153,7 @@ class EmbeddedEngine:
         return self._with_python(lambda: self._execute(f"SELECT * FROM {view} LIMIT {limit}"))
 
     def evaluate(self, view: str) -> None:
-        self._with_python(
-            lambda: self._execute(f"SELECT * FROM {view}", lambda cursor: deque(cursor.fetch_record_batch(), maxlen=0))
-        )
+        self._with_python(lambda: self._execute(f"SELECT * FROM {view}", lambda rows: deque(rows, maxlen=0)))
 
     def write_parquet(self, view: str, folder: Path) -> None:
         def write() -> Path:
@@ -160,8 +191,8 @@ class EmbeddedEngine:
     def _compute(self, view: str, step: str) -> None:
         translated, layer = self._views[view], self._views[view].layers[step]
 
-        def save(cursor: "Cursor") -> str:
-            batches = takewhile(lambda _: not self._interrupted.is_set(), layer.answered(cursor.fetch_record_batch()))
+        def save(rows: pa.RecordBatchReader) -> str:
+            batches = takewhile(lambda _: not self._interrupted.is_set(), layer.answered(rows))
             schema, folder = next(batches).schema, self._new_folder()
             folder.mkdir(exist_ok=True)
             with pa.ipc.new_file(str(folder / "0.arrow"), schema) as file:
@@ -176,21 +207,22 @@ class EmbeddedEngine:
         translated.replace(layer, layer.reading(self._with_python(answers)))
         stale = {view}  # A view keeps the plans of those that it reads.
         for name, each in self._views.items():
-            if name == view or stale & set(re.findall(r"lakelore_\d+", each.sql)):
+            if name == view or stale & set(_VIEW.findall(each.sql)):
                 stale.add(name)
                 self._execute(f"CREATE OR REPLACE TEMPORARY VIEW {name} AS {each.sql}")
 
-    def _execute(self, sql: str, read: Callable[["Cursor"], object] = _ALL_ROWS) -> pa.Table:
-        from adbc_driver_manager import Error
+    def _execute(self, sql: str, read: Callable[[pa.RecordBatchReader], object] = _ALL_ROWS) -> pa.Table:
+        from adbc_driver_manager import AdbcStatement, Error
 
         def work() -> object:
-            cursor.execute(sql)
-            return read(cursor)
+            statement.set_sql_query(sql)
+            with pa.RecordBatchReader.from_stream(statement.execute_query()[0]) as rows:
+                return read(rows)
 
-        self._interrupted.clear()
         try:
             # The query runs on another thread, so that this one can take Ctrl-C and cancel the query.
-            with self._connection.cursor() as cursor, ThreadPoolExecutor(1) as worker:
+            with self._one_query, AdbcStatement(self._connection) as statement, ThreadPoolExecutor(1) as worker:
+                self._interrupted.clear()
                 running = worker.submit(work)
                 try:
                     while not running.done():  # Sail's own signal handler keeps a plain wait from being interrupted.
@@ -199,7 +231,7 @@ class EmbeddedEngine:
                     self._interrupted.set()
                     while not running.done():
                         with suppress(Error):
-                            cursor.adbc_cancel()
+                            statement.cancel()
                         time.sleep(_POLL_SECONDS)  # Also lets its writers stop before their folder is removed.
                     raise
                 return running.result()
