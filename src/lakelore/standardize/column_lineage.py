@@ -1,6 +1,7 @@
 """Which columns of which tables went into each column of the result, read from the plan's queries."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Literal
 
 from sqlglot import exp
@@ -34,9 +35,11 @@ def column_lineage(
         for reference, (dataset, columns) in tables.items()
     }
     for step in steps:
+        query = parse(with_views(step.query, views.__getitem__))
+        unchanged = known[STAGING] if _take_out_star(query) else {}
         schema: dict[str, object] = {view: dict.fromkeys(columns, "unknown") for view, columns in known.items()}
         tree = qualify(
-            parse(with_views(step.query, views.__getitem__)),
+            query,
             dialect="spark",
             schema=MappingSchema(schema, dialect="spark", normalize=False),
             expand_alias_refs=False,
@@ -46,12 +49,21 @@ def column_lineage(
         scope = build_scope(tree)
         assert scope
         tracer = (tracer_class or Tracer)(dict(known))
-        known[STAGING] = {name: tracer.output(scope, at) for at, name in enumerate(output_names(scope))}
+        traced = {name: tracer.output(scope, at) for at, name in enumerate(output_names(scope))}
+        known[STAGING] = unchanged | traced
     return [
         ColumnSource(column, dataset, source, kind)
         for column in result
         for (dataset, source), kind in known[STAGING][column.lower()].items()
     ]
+
+
+def _take_out_star(query: exp.Expr) -> bool:
+    """Removes a first output that passes all of staging's columns on, which spares tracing each of them again."""
+    first, *others = query.expressions or [None]
+    if is_star := isinstance(first, exp.Column) and first.is_star and first.table == STAGING:
+        query.set("expressions", others)
+    return is_star
 
 
 def output_names(scope: Scope) -> list[str]:
@@ -74,6 +86,7 @@ class Tracer:
     def __init__(self, tables: Mapping[str, Mapping[str, Origins]]) -> None:
         self._tables = tables
         self._done: dict[tuple[int, int], Origins] = {}
+        self._names = cache(output_names)
 
     def output(self, scope: Scope, at: int) -> Origins:
         if (id(scope), at) not in self._done:
@@ -138,6 +151,6 @@ class Tracer:
         if isinstance(source, exp.Table):
             return self._tables.get(source.name, {}).get(name, {})
         if isinstance(source, Scope):
-            names = output_names(source)
+            names = self._names(source)
             return self.output(source, names.index(name)) if name in names else {}
         return {}

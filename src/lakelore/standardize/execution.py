@@ -16,11 +16,13 @@ from lakelore.render.wording.figures import counted
 from lakelore.rules.scans import Scans
 from lakelore.sources.table import Table
 from lakelore.standardize.checks import Breach, CheckQuery, Outcome, ask_rule
+from lakelore.standardize.config.model import Lookup
 from lakelore.standardize.engines.engine import SqlEngine
 from lakelore.standardize.errors import CheckFailedError, SqlError, StandardizationError
 from lakelore.standardize.plan import Step
 from lakelore.standardize.sql.references import STAGING, Reference, with_views
-from lakelore.standardize.sql.text import sentence
+from lakelore.standardize.sql.text import listed, sentence
+from lakelore.standardize.sql.types import DATE, STRING
 
 _HOW_TO_SEE = "To see what is hidden, run with --values all."
 
@@ -55,7 +57,7 @@ class Execution:
                     view = materialize(view)
             before, view = view, self._define_step(step, view)
             self._done.append((step, before))
-            if step.duplicate_matches:
+            if step.duplicate_matches and not (step.lookup and self._matches_once(step.lookup, before)):
                 self._refuse_duplicate_matches(step, before, *step.duplicate_matches)
         with self._tracing_failures():
             return materialize(view)
@@ -108,6 +110,17 @@ class Execution:
                         break
             raise step.error("\n".join(problems) or _column_message(", ".join(step.parts), error)) from None
 
+    def _matches_once(self, lookup: Lookup, rows: str) -> bool:
+        """Returns whether the dependency's keys are unique, which spares a pass over the rows."""
+        dependency = self._views[Reference(lookup.dependency)]
+        ours, theirs = (
+            {field.name.lower(): field.type for field in self._engine.schema(view)} for view in (rows, dependency)
+        )
+        if not all(_compare_uncast(ours[a.lower()], theirs.get(b.lower())) for a, b in lookup.pairs.items()):
+            return False
+        keys = listed(lookup.pairs.values())
+        return not self.first_row(f"SELECT 1 AS found FROM {STAGING} GROUP BY {keys} HAVING count(*) > 1", dependency)
+
     def _refuse_duplicate_matches(self, step: Step, view: str, keys: list[str], query: str) -> None:
         with self._tracing_failures():
             values = self.first_row(query, view)
@@ -142,6 +155,13 @@ class Execution:
     def admitted(self, error: SqlError) -> str:
         """A column can be personal by its values alone, so no cell is quoted unless all values are shown."""
         return str(error) if self._gate.shows_personal else _with_hint(sql_error(str(error), self._literals))
+
+
+def _compare_uncast(ours: pa.DataType, theirs: pa.DataType | None) -> bool:
+    """A cast can make different keys equal, as it does '1' and '01' when they are compared with a number."""
+    if theirs is not None and pa.types.is_integer(ours) and pa.types.is_integer(theirs):
+        return True
+    return ours == theirs and ours in (STRING, DATE)
 
 
 def _with_hint(message: str) -> str:

@@ -11,7 +11,7 @@ from sqlglot.optimizer.scope import Scope
 from lakelore.model.schema import Column, column_paths
 from lakelore.model.tracking import ColumnSource
 from lakelore.privacy.personal_names import personal_reason, text_column
-from lakelore.standardize.column_lineage import Origins, Tracer, column_lineage, merged, output_names
+from lakelore.standardize.column_lineage import Origins, Tracer, column_lineage, merged
 from lakelore.standardize.config.model import Config
 from lakelore.standardize.errors import SqlError
 from lakelore.standardize.plan import Step
@@ -110,7 +110,7 @@ class _CautiousTracer(Tracer):
         while scope and column.table not in scope.sources:
             scope = scope.parent
         source, name = scope.sources[column.table] if scope else None, column.name.lower()
-        if isinstance(source, Scope) and name in output_names(source):
+        if isinstance(source, Scope) and name in self._names(source):
             return found
         if not isinstance(source, exp.Table) or name not in self._tables.get(source.name, ()):
             return self._everything()

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 from sqlglot import exp
 
 from lakelore.sources.catalogs.spark import quoted
-from lakelore.standardize.config.model import Config, NewColumn
+from lakelore.standardize.config.model import Config, Lookup, NewColumn
 from lakelore.standardize.errors import (
     NewColumnAdditionError,
     SourceColumnsAdditionError,
     SqlError,
     StandardizationError,
 )
-from lakelore.standardize.rewrite import duplicate_matches, lookup_statement, table_after
+from lakelore.standardize.rewrite import duplicate_matches, lookup_statement, table_after, table_with
 from lakelore.standardize.sql.conversions import lenient_cast
 from lakelore.standardize.sql.file_names import FILE_NAME, with_file_name_as
 from lakelore.standardize.sql.references import STAGING, parse_expression, with_staging_named
@@ -40,6 +40,7 @@ class Step:
     duplicate_matches: tuple[list[str], str] | None = None
     """The join keys, and a query for their values that match more than one row."""
     rereads_staging: bool = False
+    lookup: Lookup | None = None
 
     def rewritten(self, rewrite: Callable[[str], str]) -> "Step":
         matches = self.duplicate_matches and (self.duplicate_matches[0], rewrite(self.duplicate_matches[1]))
@@ -78,7 +79,7 @@ class _Planner:
         config = self._config
         yield self._source_columns()
         for column in config.schema.new_columns:
-            yield from self._new_column(column)
+            yield from [self._lookup(column.name, column.lookup)] if column.lookup else self._new_column(column)
         if config.filter.strip() and not self._filters_raw_rows:
             # What a bad row's null does to the filter says nothing about the row.
             is_bad = "" if self._raw_row is None else f"{REASON} <> '' OR "
@@ -127,18 +128,27 @@ class _Planner:
         query = f"SELECT {named} FROM (SELECT {computed} FROM {raw}{generators}{where})"
         return Step(query, SourceColumnsAdditionError, parts)
 
+    def _lookup(self, name: str, lookup: Lookup) -> Step:
+        statement = lookup_statement(name, lookup, self._dependency_columns[lookup.dependency.lower()])
+        self._types[name] = self._all_types[name]
+        query = table_with(name, self._types[name], statement)
+        parts = {f"Column {name}": f"SELECT {quoted(name)} FROM ({query})"}
+        return Step(
+            query, NewColumnAdditionError, parts, duplicate_matches(statement, list(self._types)), lookup=lookup
+        )
+
     def _new_column(self, column: NewColumn) -> Iterator[Step]:
         sql, initial, generator = with_file_name_as(column.sql_transformation, _FILE), "NULL", ""
         label, types = f"Column {column.name}", self._types
         statements: list[Statement] = []
-        if lookup := column.lookup:
-            statements = [lookup_statement(column.name, lookup, self._dependency_columns[lookup.dependency.lower()])]
-        elif is_statement(sql):
+        if is_statement(sql):
             statements = [self._without_stars(each, column.name) for each in parse_statements(sql)]
         elif sql.strip():
             initial, generator = _ungenerated(with_staging_named(sql), 0)
         value, reasons = self._cast(column.name, initial, REASON)
-        before = ", ".join(f"{reasons} AS {REASON}" if name == REASON else quoted(name) for name in types)
+        before = f"{STAGING}.*"
+        if reasons != REASON:
+            before = ", ".join(f"{reasons} AS {REASON}" if name == REASON else quoted(name) for name in types)
         value += f" AS {quoted(column.name)} FROM {STAGING}{generator}"
         yield Step(
             f"SELECT {before}, {value}", NewColumnAdditionError, {label: f"SELECT {value}"}, None, STAGING in initial
@@ -148,7 +158,7 @@ class _Planner:
             query = table_after(statement, types)
             changed = list(types) if len(statement.assigned) != 1 or len(statement.clauses) > 1 else statement.assigned
             parts = {label: f"SELECT {listed(changed)} FROM ({query})"}
-            rereads = not lookup and (with_staging_named(sql).count(STAGING) > 1 or " UNION ALL " in query)
+            rereads = with_staging_named(sql).count(STAGING) > 1 or " UNION ALL " in query
             yield Step(query, NewColumnAdditionError, parts, duplicate_matches(statement, list(types)), rereads)
 
     def _without_stars(self, statement: Statement, new: str) -> Statement:

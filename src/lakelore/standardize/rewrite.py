@@ -28,20 +28,20 @@ def lookup_statement(column: str, lookup: Lookup, dependency_columns: Sequence[s
     return Statement(STAGING, clauses, source, _SOURCE, on)
 
 
+def table_with(column: str, kind: str, statement: Statement) -> str:
+    """Returns a query for the staging table and one more column, which is all that the statement sets."""
+    tables, changes = _changes(statement)
+    types, nulls = {column: kind}, {column: f"CAST(NULL AS {kind})"}
+    value = _outputs(changes, types, quoted(statement.source_alias), nulls)
+    return f"SELECT {quoted(statement.alias)}.*, {value} FROM {tables}"
+
+
 def table_after(statement: Statement, types: Mapping[str, str]) -> str:
     """Returns a query for the staging table after the statement. `types` has the type of each of its columns."""
     target, source = quoted(statement.alias), quoted(statement.source_alias)
-    tables, row_filters = f"{STAGING} AS {target}", {"matched": "true"}
-    if statement.joins:
-        marked = f"(SELECT *, true AS {_PRESENT} FROM {statement.source}\n) AS {source}"
-        tables += f" LEFT JOIN {marked} ON {parenthesized(statement.on)}"
-        row_filters = {"matched": f"{source}.{_PRESENT} IS NOT NULL", "only in target": f"{source}.{_PRESENT} IS NULL"}
-    changes = [
-        (f"{row_filters[each.rows]} AND {parenthesized(each.condition)}", each)
-        for each in statement.clauses
-        if each.rows in row_filters
-    ]
-    query = _select(changes, types, source, {name: f"{target}.{quoted(name)}" for name in types}, tables)
+    tables, changes = _changes(statement)
+    unchanged = {name: f"{target}.{quoted(name)}" for name in types}
+    query = f"SELECT {_outputs(changes, types, source, unchanged)} FROM {tables}"
     if any(clause.values == "delete" for _, clause in changes):
         is_kept = [(condition, str(clause.values != "delete")) for condition, clause in changes]
         query += f" WHERE {_case_when(is_kept, 'true')}"
@@ -51,7 +51,8 @@ def table_after(statement: Statement, types: Mapping[str, str]) -> str:
     marked = f"(SELECT *, true AS {_PRESENT} FROM {STAGING}) AS {target}"
     joined = f"{statement.source}\n LEFT JOIN {marked} ON {parenthesized(statement.on)}"
     unmatched = f"(SELECT {source}.* FROM {joined} WHERE {target}.{_PRESENT} IS NULL) AS {source}"
-    added = _select(inserts, types, source, {name: f"CAST(NULL AS {kind})" for name, kind in types.items()}, unmatched)
+    nulls = {name: f"CAST(NULL AS {kind})" for name, kind in types.items()}
+    added = f"SELECT {_outputs(inserts, types, source, nulls)} FROM {unmatched}"
     return f"{query} UNION ALL {added} WHERE {' OR '.join(condition for condition, _ in inserts)}"
 
 
@@ -73,12 +74,24 @@ def duplicate_matches(statement: Statement, columns: Sequence[str]) -> tuple[lis
     return keys, f"SELECT {qualified} FROM {joined} GROUP BY {qualified} HAVING count(*) > 1"
 
 
-def _select(
-    clauses: Sequence[tuple[str, Clause]],
-    types: Mapping[str, str],
-    source: str,
-    unchanged: Mapping[str, str],
-    tables: str,
+def _changes(statement: Statement) -> tuple[str, list[tuple[str, Clause]]]:
+    """Returns the tables to select from, and each clause for staging's own rows with the condition that picks it."""
+    target, source = quoted(statement.alias), quoted(statement.source_alias)
+    tables, row_filters = f"{STAGING} AS {target}", {"matched": "true"}
+    if statement.joins:
+        marked = f"(SELECT *, true AS {_PRESENT} FROM {statement.source}\n) AS {source}"
+        tables += f" LEFT JOIN {marked} ON {parenthesized(statement.on)}"
+        row_filters = {"matched": f"{source}.{_PRESENT} IS NOT NULL", "only in target": f"{source}.{_PRESENT} IS NULL"}
+    changes = [
+        (f"{row_filters[each.rows]} AND {parenthesized(each.condition)}", each)
+        for each in statement.clauses
+        if each.rows in row_filters
+    ]
+    return tables, changes
+
+
+def _outputs(
+    clauses: Sequence[tuple[str, Clause]], types: Mapping[str, str], source: str, unchanged: Mapping[str, str]
 ) -> str:
     def value(clause: Clause, name: str) -> str:
         if clause.values == "*":
@@ -89,8 +102,7 @@ def _select(
         )
 
     arms = {name: [(condition, value(clause, name)) for condition, clause in clauses] for name in types}
-    outputs = (f"{_case_when(arms[name], unchanged[name])} AS {quoted(name)}" for name in types)
-    return f"SELECT {', '.join(outputs)} FROM {tables}"
+    return ", ".join(f"{_case_when(arms[name], unchanged[name])} AS {quoted(name)}" for name in types)
 
 
 def _case_when(arms: Sequence[tuple[str, str]], otherwise: str) -> str:

@@ -212,7 +212,8 @@ class Standardization:
         run = self._run
         shown = _ROWS_SHOWN if rows and run.request.preview else 0
         schema = pa.schema(with_description(field, run.descriptions.get(field.name, "")) for field in run.schema)
-        head = FrameTable(run.engine.fetch(rows, shown).cast(schema) if rows and shown else schema.empty_table())
+        no_rows = pa.Table.from_batches([], schema)  # `empty_table` would import pandas.
+        head = FrameTable(run.engine.fetch(rows, shown).cast(schema) if rows and shown else no_rows)
         columns = [
             replace(column, tags={"pii": "true"}) if column.name in self._personal else column
             for column in columns_of(head.read_snapshot())

@@ -102,6 +102,14 @@ class Expressions:
         self._special = special
         self._variables: list[NamedValue] = []
 
+    @property
+    def fields(self) -> Sequence[NamedValue]:
+        return self._fields
+
+    @fields.setter
+    def fields(self, fields: Sequence[NamedValue]) -> None:
+        self._fields, self._namesakes = fields, names.by_name(fields)
+
     def __call__(self, node: exp.Expr) -> Value:
         try:
             return self._special(self, node) or self._translate(node)
@@ -196,7 +204,8 @@ class Expressions:
 
     def _column(self, parts: Sequence[str]) -> Value:
         inner = (names.find([variable], parts) for variable in reversed(self._variables))
-        found = next(filter(None, inner), None) or names.find(self.fields, parts)
+        likely = [field for name in {part.lower() for part in parts[:2]} for field in self._namesakes.get(name, ())]
+        found = next(filter(None, inner), None) or names.find(likely, parts)
         if found is None:
             raise names.missing(self.fields, parts)
         field, members = found

@@ -17,6 +17,14 @@ class NamedValue:
     table: str = ""
 
 
+def by_name(fields: Sequence[NamedValue]) -> dict[str, list[NamedValue]]:
+    """Returns the columns by their names in lower case, so that a wide table need not be searched for each."""
+    found: dict[str, list[NamedValue]] = {}
+    for field in fields:
+        found.setdefault(field.name.lower(), []).append(field)
+    return found
+
+
 def find(fields: Sequence[NamedValue], parts: Sequence[str]) -> tuple[NamedValue, Sequence[str]] | None:
     """Returns the column that a dotted name starts with, and the rest of the name. Case is ignored."""
     names = [part.lower() for part in parts]

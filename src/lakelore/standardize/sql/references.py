@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 from sqlglot import exp
 
@@ -19,6 +21,8 @@ _STAGING_OR_TEXT = re.compile(
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
 _PATH_FORMATS = ("delta", "parquet", "iceberg")
+# A run asks several things about each query, and one over hundreds of columns is slow to parse.
+_remembered = lru_cache(maxsize=1024)
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,8 @@ def reference_to(parts: Sequence[str]) -> Reference:
     return Reference(parts[0])
 
 
-def _mentions(sql: str) -> list[Mention]:
+@_remembered
+def _mentions(sql: str) -> Sequence[Mention]:
     try:
         tree = parse(sql)
     except SqlSyntaxError:
@@ -88,15 +93,15 @@ def with_views(sql: str, view_of: Callable[[Reference], str]) -> str:
     return sql
 
 
-def mentioned_names(sql: str) -> set[str]:
+@_remembered
+def mentioned_names(sql: str) -> frozenset[str]:
     """Returns every word that may name a column, in lower case. The set has `*` if any column may be read."""
     texts = [token.text.lower() for token in tokenize(sql)]
     named = {*texts, *(word for text in texts for word in text.split())} - {"*"}
-    try:
-        reads_all = _reads_all_columns(parse(with_staging_named(sql)))
-    except SqlSyntaxError:
-        reads_all = "*" in texts or "natural" in texts
-    return named | {"*"} if reads_all else named
+    if reads_all := "*" in texts or "natural" in texts:
+        with suppress(SqlSyntaxError):
+            reads_all = _reads_all_columns(parse(with_staging_named(sql)))
+    return frozenset(named | {"*"} if reads_all else named)
 
 
 def _reads_all_columns(tree: exp.Expr) -> bool:
