@@ -205,9 +205,13 @@ def _layout() -> Json:
 def _parquet(events: Sequence[Event]) -> bytes:
     import pyarrow as pa
     import pyarrow.parquet as pq
+    from pyarrow.json import ParseOptions, ReadOptions, read_json
 
-    rows = pa.Table.from_pylist(list(map(msgspec.structs.asdict, events)), arrow_schema())
-    sink = pa.BufferOutputStream()
+    # The rows go through JSON, since making Arrow arrays from Python objects imports pandas, which is slow.
+    lines, sink = pa.BufferOutputStream(), pa.BufferOutputStream()
+    size = lines.write(msgspec.json.Encoder().encode_lines(events))
+    in_one_block = ReadOptions(use_threads=False, block_size=size)
+    rows = read_json(pa.BufferReader(lines.getvalue()), in_one_block, ParseOptions(explicit_schema=arrow_schema()))
     pq.write_table(rows, sink, compression="none", use_dictionary=False, write_statistics=False, store_schema=False)
     return bytes(sink.getvalue())
 
