@@ -51,16 +51,16 @@ def test_an_incremental_load_has_the_rows_of_its_commit(table, last):
 
 
 def test_a_merge_and_a_delete_count_no_copied_rows(table, last):
-    with dataset_op_logger(table, "write"):
+    with dataset_op_logger(table, "write", pl.LazyFrame(ids(8, 13))):
         merge = DeltaTable(table).merge(ids(8, 13), "s.id = t.id", "s", "t")
         merge.when_matched_update_all().when_not_matched_insert_all().execute()
     assert last().row_count == 5
-    with dataset_op_logger(table, "delete"):
+    with dataset_op_logger(table, "delete", pl.LazyFrame(ids(2))):
         DeltaTable(table).delete("id < 2")
     assert last().row_count == 2
 
 
-@pytest.mark.parametrize(("commits", "frames", "rows"), [(0, 1, None), (2, 1, None), (2, 0, None), (2, 2, 14)])
+@pytest.mark.parametrize(("commits", "frames", "rows"), [(0, 1, None), (2, 1, None), (1, 0, None), (2, 2, 14)])
 def test_commits_that_may_be_another_writers_give_no_count(table, last, commits, frames, rows):
     with dataset_op_logger(table, "write") as logger:
         for _ in range(commits):
@@ -85,7 +85,7 @@ def test_iceberg(tmp_path, last):
     catalog.create_namespace("s")
     table, found = catalog.create_table("s.t", ids(1).schema), []
     for action in (lambda: table.append(ids(9)), lambda: table.overwrite(ids(5)), lambda: table.delete("id < 2")):
-        with dataset_op_logger(table.location(), "write"):
+        with dataset_op_logger(table.location(), "write", pl.LazyFrame(ids(9))):
             action()
         found.append(last().row_count)
     assert found == [9, 5, None]
@@ -117,6 +117,9 @@ def test_spark_is_run_again_only_if_it_gives_the_same_rows(spark, tmp_path, last
         with dataset_op_logger("tracked", "write", spark.range(9).where(query)):
             pass
         assert last().row_count is None
+    with dataset_op_logger(tmp_path / "shared", "write", spark.range(0)):
+        append(tmp_path / "shared", 7)  # Another writer's.
+    assert last().row_count == 0
     spark.sql("DROP TABLE tracked")
 
 

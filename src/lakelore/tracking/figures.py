@@ -10,7 +10,7 @@ from lakelore.model.tracking import Contents
 from lakelore.privacy.gate import Gate
 from lakelore.tracking.forks import has_inherited_polars, in_fresh_process, is_forked
 from lakelore.tracking.requests import LogOptions
-from lakelore.tracking.written_rows import Write, is_local_table, written_rows
+from lakelore.tracking.written_rows import Write, written_rows
 
 if TYPE_CHECKING:
     from lakelore.tracking.chunks import Chunks
@@ -101,11 +101,11 @@ class OperationData:
         return all(is_repeatable(each, written) for each in self.lazy)
 
     def read_written_rows(self, write: Write, logged_as: str | None) -> int | None:
-        """Data in memory has its own count. Without any data, a look at a bucket would not be worth its time."""
-        if len(self.lazy) != self.count or not (self.lazy or is_local_table(write.path)):
+        """Data in memory has its own count. A block without data may have written nothing, while someone else did."""
+        if not self.lazy or len(self.lazy) != self.count:
             return None
-        write = write._replace(parts=max(self.count, 1))
-        if self.lazy and _is_spark(self.lazy[0]):
+        write = write._replace(parts=self.count)
+        if _is_spark(self.lazy[0]):
             from lakelore.tracking.spark_plans import location_of
 
             spark = self.lazy[0].sparkSession
@@ -139,6 +139,8 @@ def describe(found: Figures, data: OperationData, wanted: LogOptions, gate: Gate
         task = partial(measure, table, columns, wanted, gate)
         would_hang = has_inherited_polars(os.getpid()) and not table.remote
         contents, rows = in_fresh_process(task) if would_hang else task()
+        if data.lazy and rows == 0:  # Spark commits nothing for an empty frame, so any commit was another writer's.
+            found.row_count = 0
         if not data.lazy or rows is None or found.row_count in (None, rows):  # Else they are of other rows.
             found.contents = contents
     if found.row_count is None:

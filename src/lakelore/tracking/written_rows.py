@@ -38,7 +38,7 @@ class Write(NamedTuple):
     is_delete: bool = False
 
 
-def is_local_table(path: str) -> bool:
+def _is_local_table(path: str) -> bool:
     """A quick look, which loads no reader."""
     root = without_partition(path)
     return os.path.isabs(root) and any(os.path.isdir(f"{root}/{name}") for name in _METADATA_FOLDERS)
@@ -53,7 +53,7 @@ def written_rows(write: Write, spark: SparkSession = None, logged_as: str | None
                 return _rows_in_commits(write, history, table)
         except LakeloreError:
             continue
-    is_plain = os.path.isabs(write.path) and not is_local_table(write.path) and not write.is_delete
+    is_plain = os.path.isabs(write.path) and not _is_local_table(write.path) and not write.is_delete
     return _rows_in_new_files(write) if is_plain else None
 
 
@@ -66,7 +66,7 @@ def _ways_to(path: str, spark: SparkSession, logged_as: str | None) -> Iterator[
             return SparkTable(spark, parts)
 
     root, locator = without_partition(path), Locator({"retry_timeout": "1s"})
-    if is_local_table(path):
+    if _is_local_table(path):
         yield lambda: resolve.open_table(root, locator)[1]
     elif spark and not os.path.isabs(root):
         yield lambda: in_spark(["delta", root] if "/" in root else resolve.name_parts(root) or [root])
