@@ -15,6 +15,7 @@ from openlineage.client import event_v2
 import lakelore
 from lakelore import log_dataset_op as log
 from lakelore.model.tracking import ColumnSource
+from lakelore.tracking.open_lineage_sender import sender
 
 from support.lakes import write
 from support.output import read_json
@@ -129,6 +130,18 @@ def test_a_receiver_that_refuses_is_left_alone_and_the_store_is_still_written(re
     with pytest.warns(lakelore.TrackingWarning, match="403"), lakelore.tracked_run("job"):
         log("d")
     assert (len(receiver.events), len(runs()[0].operations)) == (1, 1)
+    receiver.status = 200
+    sender(os.environ["OPENLINEAGE_URL"], os.getpid())._try_once_more()
+    assert [event["eventType"] for event in receiver.events] == ["START", "RUNNING", "COMPLETE"]
+
+
+def test_events_wait_for_a_receiver_that_is_busy(receiver):
+    receiver.status = 408
+    with pytest.warns(lakelore.TrackingWarning, match="408"), lakelore.tracked_run("job"):
+        log("d")
+    receiver.status, receiver.events[:] = 200, []
+    sender(os.environ["OPENLINEAGE_URL"], os.getpid())._try_once_more()  # As at the process's exit.
+    assert [event["eventType"] for event in receiver.events] == ["START", "RUNNING", "COMPLETE"]
 
 
 def test_without_the_extra_the_warning_says_how_to_install_it(receiver, monkeypatch):

@@ -1,11 +1,9 @@
 """Sends tracking events to OpenLineage, through its own client."""
 
 import os
-import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from functools import cache
 
 from lakelore.extras import needs_extra
 from lakelore.model.events import Event
@@ -13,14 +11,14 @@ from lakelore.model.record import Json, from_json, iso_time
 from lakelore.model.schema import Column
 from lakelore.model.statistics import ColumnProfile
 from lakelore.model.tracking import ColumnSource, Contents
-from lakelore.storage.secrets import remember
 from lakelore.tracking.open_lineage_edges import LiveEdges, Sources, named_inputs
 from lakelore.tracking.open_lineage_names import INFERRED, identity_of
+from lakelore.tracking.open_lineage_sender import sender
 from lakelore.tracking.stored_names import without_digests
 from lakelore.version import __version__
 
 with needs_extra("openlineage", "Sending events to OPENLINEAGE_URL"):
-    from openlineage.client import OpenLineageClient, event_v2
+    from openlineage.client import event_v2
     from openlineage.client.generated import (
         column_lineage_dataset,
         data_quality_metrics_dataset,
@@ -47,30 +45,12 @@ _TRANSFORMATIONS = {
     "computed": ("DIRECT", "TRANSFORMATION"),
     "indirect": ("INDIRECT", None),
 }
-_PAUSE_SECONDS = 60
 
-_failed_at: dict[str, float] = {}
 _edges = LiveEdges()
 
 
 def emit(event: Event) -> None:
-    """Sends the event, unless the receiver has failed recently: the client spends seconds on its retries."""
-    url, sources = os.environ["OPENLINEAGE_URL"], _edges.add(event)
-    if url in _failed_at and time.monotonic() < _failed_at[url] + _PAUSE_SECONDS:
-        return
-    translated = _run_event(event, sources)
-    try:
-        _client(url, os.getpid()).emit(translated)
-    except Exception:
-        _failed_at[url] = time.monotonic()
-        raise
-
-
-@cache
-def _client(url: str, process: int) -> OpenLineageClient:
-    """Returns one client for each process, as a fork must not share its parent's connections."""
-    remember(os.environ.get("OPENLINEAGE_API_KEY"))
-    return OpenLineageClient()
+    sender(os.environ["OPENLINEAGE_URL"], os.getpid()).send(_run_event(event, _edges.add(event)))
 
 
 def _run_event(event: Event, sources: Mapping[str, Sources]) -> event_v2.RunEvent:
