@@ -5,11 +5,33 @@ thread first and then in its run. If nothing was read there, it looks in the run
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import lru_cache
+from typing import NamedTuple
 
 from lakelore.tracking.stored_names import own_name
+
+
+class Operation(NamedTuple):
+    """A read or a write."""
+
+    run_id: str
+    job: str
+    worker: str | None
+    dataset: str
+    type: str
+    status: str | None
+    row_count: int | None
+    inputs: list[str] | None
+    started_at: datetime
+    ended_at: datetime | None
+
+    @property
+    def at(self) -> datetime:
+        """A read counts from its start and a write from its end, since blocks may be nested."""
+        return (self.type == "write" and self.ended_at) or self.started_at
 
 
 @dataclass(slots=True)
@@ -65,7 +87,7 @@ class _Run:
 
 
 class Inference:
-    """Give it runs and reads in the order of their starts, and each write at its end, since blocks may be nested."""
+    """Give it runs in the order of their starts, and then their operations."""
 
     def __init__(self) -> None:
         self._runs: defaultdict[str, _Run] = defaultdict(_Run)
@@ -75,6 +97,19 @@ class Inference:
 
     def forget(self, run_id: str) -> None:
         self._runs.pop(run_id, None)
+
+    def replay(self, operations: Iterable[Operation]) -> Iterator[tuple[Operation, Batch | None]]:
+        """Yields the writes that succeeded, oldest first. Those that name no inputs come with their reads."""
+        for each in sorted(operations, key=lambda each: (each.at, each.type == "write")):
+            batch = None
+            if each.type == "read":
+                self.read(each.run_id, each.worker, each.dataset, each.status == "failed", each.row_count == 0)
+            elif each.inputs is None:
+                batch = self.write(each.run_id, each.worker, each.dataset)
+            else:
+                self.write_from(each.run_id, each.worker, each.inputs)
+            if each.type == "write" and each.status == "success":
+                yield each, batch
 
     def read(self, run_id: str, worker: str | None, dataset: str, has_failed: bool, is_empty: bool) -> None:
         read = _Read(self._runs[run_id], has_failed, is_empty)

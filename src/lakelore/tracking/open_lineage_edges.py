@@ -9,7 +9,7 @@ import msgspec
 from lakelore.model.events import Event
 from lakelore.model.record import from_json
 from lakelore.model.tracking import Contents
-from lakelore.tracking.inference import Batch, Inference
+from lakelore.tracking.inference import Batch, Inference, Operation
 
 _MAX_WAITING = 10_000
 
@@ -27,7 +27,7 @@ class LiveEdges:
     def __init__(self) -> None:
         self._inference, self._lock = Inference(), RLock()
         # A read is reported at its end and counts from its start, so operations wait to be put in order.
-        self._waiting: list[Event] = []
+        self._waiting: list[Operation] = []
         self._stated: defaultdict[str, dict[str, set[str]]] = defaultdict(dict)
         self._batches: defaultdict[str, dict[str, set[Batch]]] = defaultdict(dict)
         if hasattr(os, "register_at_fork"):
@@ -39,27 +39,21 @@ class LiveEdges:
             if event.event == "run_started":
                 self._inference.start(event.run_id, event.parent_id, event.worker)
             elif event.type == "read" or event.type == "write":
-                self._waiting.append(event if event.has_column_lineage else _without_contents(event))
+                self._note(event, event.type)
             if event.event == "run_ended" or len(self._waiting) > _MAX_WAITING:
                 waiting, self._waiting = self._waiting, []
-                for each in sorted(waiting, key=lambda it: (it.type == "write" and it.ended_at) or it.started_at):
-                    self._infer(each)
+                for write, batch in self._inference.replay(waiting):
+                    self._batches[write.run_id].setdefault(write.dataset, set()).update([batch] if batch else ())
             return self._end(event.run_id) if event.event == "run_ended" else {}
 
-    def _infer(self, event: Event) -> None:
-        run, worker, dataset = event.run_id, event.worker, event.dataset or ""
-        if event.type == "read":
-            self._inference.read(run, worker, dataset, event.status == "failed", event.row_count == 0)
-            return
-        batch = None
-        if (inputs := named_inputs(event)) is None:
-            batch = self._inference.write(run, worker, dataset)
-        else:
-            self._inference.write_from(run, worker, inputs)
-        if event.status == "success":
-            traced = from_json((event.contents or "{}").encode(), Contents).column_lineage
+    def _note(self, event: Event, kind: str) -> None:
+        run, dataset, inputs = event.run_id, event.dataset or "", named_inputs(event)
+        outcome, times = (event.status, event.row_count), (event.started_at, event.ended_at)
+        self._waiting.append(Operation(run, event.job, event.worker, dataset, kind, *outcome, inputs, *times))
+        if kind == "write" and event.status == "success":
+            contents = event.contents if event.has_column_lineage else None
+            traced = from_json((contents or "{}").encode(), Contents).column_lineage
             self._stated[run].setdefault(dataset, set()).update(inputs or (), (each.source_dataset for each in traced))
-            self._batches[run].setdefault(dataset, set()).update([batch] if batch else ())
 
     def _end(self, run: str) -> dict[str, Sources]:
         self._inference.forget(run)
@@ -69,7 +63,3 @@ class LiveEdges:
             | dict.fromkeys(stated - {target}, False)
             for target, stated in self._stated.pop(run, {}).items()
         }
-
-
-def _without_contents(event: Event) -> Event:
-    return msgspec.structs.replace(event, contents=None)
