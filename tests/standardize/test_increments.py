@@ -191,12 +191,65 @@ def test_a_target_without_a_position_is_not_loaded_again(run):
         run(appending())
 
 
-def test_a_changed_dependency_is_reported_and_unique_holds_across_runs(run, lake):
+def add_kind(lake, code):
+    write(lake / "kinds", {"code": [code], "label": ["New"], "n": [1]})
+
+
+def test_an_append_goes_on_until_a_changed_dependency_would_change_its_earlier_rows(run, lake):
+    odd = [new("at", "now()", "timestamp"), new("list", "array(id / 3)", "array<double>"), new("blank", "''")]
+    settings = appending(new_columns=[lookup(), *odd], partition_by="blank")
+    run(settings)
+    add_kind(lake, "unused")
+    assert (run(settings).row_count, run(settings).write) == (0, None)
+    add_row(lake)
+    add_kind(lake, "unused too")
+    assert (run(settings).write, len(rows_of(lake / "clean"))) == ("append", 5)
+    add_kind(lake, "z")
+    with pytest.raises(lakelore.FullRunNeededError, match=r"kinds changed.*An append changes no row.*--full"):
+        run(settings)
+    settings["dependency_data_products"][0]["keep_earlier_values"] = True
+    add_row(lake, 6)
+    assert (run(settings).row_count, rows_of(lake / "clean")[2][:4]) == (1, (3, "z", 30, None))
+
+
+def test_a_merge_follows_a_changed_dependency_also_to_rows_that_it_left_out(session, run, lake):
+    (lake / "days").mkdir()
+    (lake / "days/1.csv").write_text("id,code,qty\n1,a,1\n2,z,2\n")
+    more = {"checks": [{"not_null": "label"}], "quarantine": {"location": "bad", "max_share": 1}}
+    settings = appending(mode="merge", key="id", **more)
+    run(settings, session, raw_dp_path=lake / "days")
+    (lake / "days/2.csv").write_text("id,code,qty\n3,b,3\n")
+    add_kind(lake, "z")
+    assert run(settings, session, raw_dp_path=lake / "days").warnings == (
+        "kinds changed, so the whole target was rebuilt.",
+    )
+    assert ([row[-1] for row in rows_of(lake / "clean")], rows_of(lake / "bad")) == (["Apple", "New", "Berry"], [])
+
+
+@pytest.mark.parametrize(
+    ("more", "cause"),
+    [
+        ({"new_columns": [lookup(), new("token", "uuid()")]}, "every row a new token"),
+        ({"filter": "id < year(current_date)"}, "the time of the run"),
+    ],
+)
+def test_a_changed_dependency_rebuilds_nothing_that_cannot_be_made_again(run, lake, more, cause):
+    settings = appending(mode="merge", key="id", **more)
+    run(settings)
+    add_kind(lake, "z")
+    with pytest.raises(lakelore.FullRunNeededError, match=cause):
+        run(settings)
+
+
+def test_partitions_other_than_the_configs_are_not_replaced(run, lake):
+    run(config(mode="replace_partitions", partition_by="code"))
+    with pytest.raises(lakelore.ConfigError, match="partitioned by code, and not by code, id"):
+        run(config(mode="replace_partitions", partition_by=["code", "id"]))
+
+
+def test_unique_holds_across_runs(run, lake):
     settings = appending(checks=[{"unique": "id"}])
     run(settings)
-    add_row(lake)
-    write(lake / "kinds", {"code": ["z"], "label": ["Zest"], "n": [1]})
-    assert run(settings).warnings[0].startswith("kinds has changed")
     add_row(lake, 1)
     with pytest.raises(lakelore.CheckFailedError, match="id is unique: not so in 2 rows"):
         run(settings)

@@ -110,6 +110,17 @@ def test_a_lookup_by_a_personal_key_is_not_personal(run, lake, cases):
     assert marked(lake) == {"code"}
 
 
+def test_the_mark_follows_what_is_personal_by_its_values_alone(session, run, lake):
+    mails = [f"{name}@example.com" for name in ("ann", "bob", "eve", "joe")] * 2500
+    cells = {"a": mails, "late": [None] * 9996 + mails[:4], "n": [4111111111111111] * 10000, "ok": ["red"] * 10000}
+    cells |= {"s": [{"x": each, "y": "red"} for each in mails], "l": [[each] for each in mails]}
+    cells |= {"j": [f'{{"x": "{each}", "y": "red"}}' for each in mails], "void": pa.nulls(10000, pa.string())}
+    personal = ["split_part(a, '@', 1)", "left(late, 3)", "n % 10000", "left(s.x, 3)", "left(l[0], 3)"]
+    personal.append("left(get_json_object(j, '$.x'), 3)")
+    ordinary = ["ok", "s.y", "get_json_object(j, '$.y')", "void", ("boolean", "a IS NULL")]
+    expect_marks(run, lake, write(lake / "unnamed", cells), personal, ordinary, session)
+
+
 FAILURES = {
     "boolean": (config(column("b", "boolean", "dx")), "Column b: .*(boolean|CAST_INVALID_INPUT)"),
     "untagged": (config(column("n", "int", "word")), r"Column n: .*\[hidden\].* cannot be cast to .*--values all"),

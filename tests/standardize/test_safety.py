@@ -93,6 +93,8 @@ def test_a_target_with_column_mapping_takes_rows_but_no_other_columns(run, lake)
     write(lake / "clean", {"id": [9]}, configuration={"delta.columnMapping.mode": "name"})
     run(config(column("id", "bigint")))
     assert rows_of(lake / "clean") == [(1,), (2,), (3,), (4,)]
+    run(config(column("id", "bigint", "phone")), raw_dp_path=write(lake / "calls", {"phone": [5]}))
+    assert (rows_of(lake / "clean"), fields_of(lake / "clean")["id"]["metadata"]["pii"]) == ([(5,)], "true")
     with pytest.raises(lakelore.CopyToStandardizedDataProductError, match="column mapping"):
         run(config())
 

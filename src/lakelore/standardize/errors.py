@@ -52,7 +52,8 @@ class FullRunNeededError(StandardizationError):
 
     def __init__(self, cause: str) -> None:
         super().__init__(
-            f"{cause}. Run with --full (full=True in Python) to rebuild the target from what the source now holds."
+            f"{cause}. Run with --full (full=True in Python) to rebuild the target from what the source now holds. "
+            "Rows that have left the source then leave the target too."
         )
 
 

@@ -21,6 +21,12 @@ def refuse_unfit_config(
     """`groups` are the columns by which the mode replaces rows."""
     if config.mode == "replace_partitions" and not groups:
         raise ConfigError("mode: replace_partitions needs a partitioned target. Give partition_by, and a new target.")
+    wanted = config.spelled(config.partition_by)
+    if config.mode == "replace_partitions" and wanted and set(wanted) != set(groups):
+        raise ConfigError(
+            f"The target is partitioned by {', '.join(groups)}, and not by {', '.join(wanted)} as partition_by says. "
+            "So the wrong rows would be replaced. Correct partition_by, or write to a new table."
+        )
     if not config.incremental:
         return
     source = inputs[Reference(RAW)]
@@ -63,12 +69,6 @@ def refuse_other_columns(target: Target, schema: pa.Schema) -> None:
             )
 
 
-def source_warnings(last: LastRun, columns: Iterable[str], dependencies: Mapping[str, str]) -> list[str]:
-    """`dependencies` are the fingerprints of those whose values stay in the target's earlier rows."""
+def source_warnings(last: LastRun, columns: Iterable[str]) -> list[str]:
     known = {name.lower() for name in last.state.source_columns}
-    warnings = [f"The source has a new column, {name}." for name in columns if name.lower() not in known]
-    return warnings + [
-        f"{name} has changed. Rows of earlier runs keep what they looked up in it, until a run with --full."
-        for name, fingerprint in dependencies.items()
-        if last.state.dependencies.get(name, fingerprint) != fingerprint
-    ]
+    return [f"The source has a new column, {name}." for name in columns if name.lower() not in known]

@@ -62,10 +62,10 @@ def standardize(request: RunRequest, spark: SparkSession, locator: Locator) -> S
     with TrackedRun(job, request.store, values, locator.options), _vouching(request), ExitStack() as cleanup:
         prepared = Preparation(request, spark, locator, cleanup)
         run = Standardization(prepared)
-        if not run.change:
+        if not run.rows_read:
             return run.finish()
         for table in prepared.tables():
-            rows = run.change.added.rows if table is prepared.source else table.rows
+            rows = run.rows_read.rows if table is prepared.source else table.rows
             log_dataset_op(table.identity, "read", row_count=rows, column_count=len(table.columns))
         assert prepared.target
         inputs = [table.identity for table in prepared.tables()]

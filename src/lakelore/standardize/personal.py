@@ -1,6 +1,7 @@
 """Finds the columns that derive from personal ones, so that they stay personal under a new name."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import PurePath
 
 from msgspec.structs import replace
@@ -8,7 +9,8 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.scope import Scope
 
-from lakelore.model.schema import Column, column_paths
+from lakelore.model.schema import Column, FieldPath, column_paths, path_of
+from lakelore.model.statistics import ColumnProfile
 from lakelore.model.tracking import ColumnSource
 from lakelore.privacy.personal_names import personal_reason, text_column
 from lakelore.standardize.column_lineage import Origins, Tracer, column_lineage, merged
@@ -33,17 +35,26 @@ def derived_personal_columns(
     inputs: Mapping[Reference, Input],
     table_names: Mapping[Input, str],
     mentioned: set[str],
+    by_values: Callable[[Input, Sequence[str]], list[ColumnProfile]],
 ) -> set[str]:
-    """Returns the columns, dropped ones too, made from a column, field or key that is personal by name or tag."""
+    """Returns the columns, dropped ones too, made from a column, field or key that is personal.
+
+    `by_values` gives what is personal among some columns of a table, judged by its values.
+    """
     personal: dict[tuple[str, str], list[ColumnPath]] = {}
+    keys: set[str] = set()
     for table in dict.fromkeys(inputs.values()):
         read = [column for column in table.describe_columns() if "*" in mentioned or column.name.lower() in mentioned]
-        for path in column_paths(read, into_collections=True):
-            if any(personal_reason(path, name) for name in (table_names[table], PurePath(table.uri).name)):
-                personal.setdefault((table.identity, path[0].name), []).append(path)
+        paths, names = list(column_paths(read, into_collections=True)), (table_names[table], PurePath(table.uri).name)
+        named = [path for path in paths if any(personal_reason(path, name) for name in names)]
+        found = {each.path for each in by_values(table, [each.name for each in read if (each,) not in named])}
+        for path in (*named, *(path for path in paths if _is_or_holds(path, found))):
+            personal.setdefault((table.identity, path[0].name), []).append(path)
+        keys |= {path[-1].lower() for path in found if len(path) > 1}
 
     def is_personal_key(key: str) -> bool:
-        return personal_reason([text_column(key)], config.raw_data_product_name) is not None
+        is_found = not keys.isdisjoint([key.lower(), *re.split(r"[.\[\]']", key.lower())])  # It may be a JSON path.
+        return is_found or personal_reason([text_column(key)], config.raw_data_product_name) is not None
 
     def is_personal(source: ColumnSource) -> bool:
         if source.source_dataset == _KEYS:
@@ -57,7 +68,7 @@ def derived_personal_columns(
     def is_flag(name: str) -> bool:
         return config.types[name].lower() == "boolean"
 
-    if not personal and not any(map(is_personal_key, mentioned)):
+    if not personal and not keys and not any(map(is_personal_key, mentioned)):
         return set()
     tables = {reference: (table.identity, table.columns) for reference, table in inputs.items()}
     try:
@@ -65,6 +76,12 @@ def derived_personal_columns(
     except (SqlError, SqlglotError):  # SQL that only Spark understands could carry a value anywhere.
         return set(config.types) if personal else set()
     return {source.column for source in sources if source.kind != "indirect" and is_personal(source)}
+
+
+def _is_or_holds(path: ColumnPath, found: Collection[FieldPath]) -> bool:
+    """A list or a map stands for what is found within it. JSON text does not: its keys are followed one by one."""
+    own = path_of(path)
+    return own in found or (path[-1].data_type in ("ARRAY", "MAP") and any(each[: len(own)] == own for each in found))
 
 
 def _overlaps(path: ColumnPath, fields: Sequence[str]) -> bool:

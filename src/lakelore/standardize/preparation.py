@@ -1,14 +1,16 @@
 """The first half of a run: everything that can be opened, planned and checked without reading a row."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
+from pathlib import PurePath
 
 import pyarrow as pa
 
 from lakelore.model.documents import ValuesPolicy
+from lakelore.model.statistics import ColumnProfile
 from lakelore.model.tracking import ColumnSource
 from lakelore.privacy.gate import Gate
 from lakelore.sources.catalogs.spark import quoted
@@ -25,13 +27,14 @@ from lakelore.standardize.increments import position_to_resume, refuse_other_col
 from lakelore.standardize.inputs import open_dependencies, open_references, refuse_overlap
 from lakelore.standardize.loading import group_columns
 from lakelore.standardize.personal import derived_personal_columns
+from lakelore.standardize.personal_values import personal_profiles
 from lakelore.standardize.plan import RAW, Step, plan
 from lakelore.standardize.quarantine import QuarantineTable, sorting_columns
 from lakelore.standardize.sql.file_names import FILE_METADATA, with_file_name_as
 from lakelore.standardize.sql.parsing import tokenize
 from lakelore.standardize.sql.references import STAGING, Reference, mentioned_names, references
 from lakelore.standardize.sql.types import STRING, parse_type, type_name
-from lakelore.standardize.state import last_run
+from lakelore.standardize.state import Position, digest, last_run
 from lakelore.standardize.tables.access import Input
 from lakelore.standardize.tables.lake_input import LakeInput
 from lakelore.standardize.tables.staging import Staging
@@ -74,7 +77,11 @@ class Preparation:
         self.storage = TableAccess(self.engine, locator, staging)
         self._views: dict[Input, str] = {}
         self._open_target()
-        self._open_inputs()
+        self._open_inputs(self.since)
+        self._compare_dependencies()
+        if self.changed_dependencies:  # The whole source is needed, and text files were opened only if they are new.
+            self._open_inputs(None)
+            self._compare_dependencies()
         self._refuse_overlaps()
         refuse_unfit_config(config, self._plain_steps, self._inputs, group_columns(config, self.target))
         self._plan()
@@ -104,13 +111,13 @@ class Preparation:
     def _is_empty(self, table: Input) -> bool:
         return not (self.engine.fetch(table.view(set()), 1).num_rows if table.rows is None else table.rows)
 
-    def _open_inputs(self) -> None:
+    def _open_inputs(self, since: Position | None) -> None:
         request, config = self.request, self.config
 
         @cache
         def open_once(path_or_name: str) -> Input:
             with self.gate.errors():
-                return self.storage.open(path_or_name, self.since if path_or_name == request.source else None)
+                return self.storage.open(path_or_name, since if path_or_name == request.source else None)
 
         self.source = open_once(request.source)
         self._dependencies = open_dependencies(request.file, open_once)
@@ -123,6 +130,20 @@ class Preparation:
         self._inputs = open_references(read, named, request.file, open_once)
         self.mentioned = set().union(*map(mentioned_names, queries))
         self._literals = {token.text for query in queries for token in tokenize(query)}
+
+    def _compare_dependencies(self) -> None:
+        """Finds the tables that have changed since the target's earlier rows looked up their values."""
+        config, target = self.config, self.target.identity if self.target else None
+        kept = [each.data_product_name for each in config.dependency_data_products if each.keep_earlier_values]
+        read = {table: name for table, name in self.tables().items() if table in self._inputs.values()}
+        self.reads_target = any(table.identity == target for table in read)
+        self.fingerprints = {
+            name: digest(table.read_fingerprint().encode())
+            for table, name in read.items()
+            if config.incremental and table is not self.source and table.identity != target and name not in kept
+        }
+        earlier = self.last.state.dependencies if self.last and self.since else self.fingerprints
+        self.changed_dependencies = [name for name, now in self.fingerprints.items() if earlier.get(name) != now]
 
     def _refuse_overlaps(self) -> None:
         read = [("source" if table is self.source else "dependency", table.identity) for table in self.tables()]
@@ -212,5 +233,17 @@ class Preparation:
         tables = {reference: (dataset_name(each.identity), each.columns) for reference, each in self._inputs.items()}
         return column_lineage(self._plain_steps, tables, self.schema.names)
 
-    def personal_columns(self) -> set[str]:
-        return derived_personal_columns(self.config, self._plain_steps, self._inputs, self.tables(), self.mentioned)
+    def personal_columns(self, raw: Input | None) -> set[str]:
+        """`raw` has the source's rows that the run takes. With None, no values are judged."""
+
+        def by_values(table: Input, names: Sequence[str]) -> list[ColumnProfile]:
+            if raw is None:
+                return []
+            with self.gate.errors():
+                view = self._view_of(raw if table is self.source else table)
+            present = self.engine.schema(view).names
+            readable = [name for name in names if name in present]
+            return personal_profiles(view, readable, PurePath(table.uri).name, self.engine)
+
+        steps, tables = self._plain_steps, self.tables()
+        return derived_personal_columns(self.config, steps, self._inputs, tables, self.mentioned, by_values)

@@ -31,7 +31,8 @@ from lakelore.standardize.quarantine import Sorted, refuse_large_share, sort_row
 from lakelore.standardize.result import StandardizationResult
 from lakelore.standardize.sql.references import STAGING
 from lakelore.standardize.sql.text import listed
-from lakelore.standardize.state import RunState, digest, recipe_of
+from lakelore.standardize.stale_lookups import checksum, comparable_columns, refuse_rebuild
+from lakelore.standardize.state import RunState, recipe_of
 from lakelore.standardize.tables.access import Annotations, Input, Layout, SourceChange, Target
 from lakelore.standardize.tables.schemas import losses
 from lakelore.version import __version__
@@ -45,7 +46,6 @@ class Standardization:
         self._run, self._config = run, run.config
         self._materialize = run.storage.materializer(run.target)
         self._loader = Loader(run.config, run.schema, run.target, run.engine, self._materialize)
-        self._personal = run.personal_columns()
         self._sources = [SourceVersion(name, table.uri, table.version) for table, name in run.tables().items()]
         self._state = self._next_state()
 
@@ -55,13 +55,8 @@ class Standardization:
             state = replace(state, previous=run.last.version if run.last else run.target.version)
         if not run.config.incremental:
             return state
-        fingerprints = {
-            name: digest(table.read_fingerprint().encode())
-            for table, name in run.tables().items()
-            if table is not run.source and not (run.target and table.identity == run.target.identity)
-        }
         position = run.source.position(run.mentioned)
-        return replace(state, position=position, recipe=recipe_of(run.config), dependencies=fingerprints)
+        return replace(state, position=position, recipe=recipe_of(run.config), dependencies=run.fingerprints)
 
     @cached_property
     def change(self) -> SourceChange | None:
@@ -77,26 +72,36 @@ class Standardization:
                     f"The source's change since the last run cannot be followed: {cause}"
                 ) from None
 
+    @property
+    def rows_read(self) -> Input | None:
+        """The part of the source that this run reads. None if it has nothing to do."""
+        added = self.change.added if self.change else None
+        return self._run.source if self._run.changed_dependencies else added
+
+    @cached_property
+    def _personal(self) -> set[str]:
+        return self._run.personal_columns(self.rows_read)
+
     def finish(self) -> StandardizationResult:
         run = self._run
         if run.quarantine and run.target and run.last and not run.request.dry_run:
             run.quarantine.settle(
                 run.target, run.last.version, run.last.state
             )  # That run may have died before it could.
-        if not self.change:
+        if not self.rows_read:
             return self._result(None, run.target.version if run.target else None)
-        execution = run.execution(self.change.added)
+        execution = run.execution(self.rows_read)
         try:
-            rows = self._compute(self.change.added)
+            rows, load = self._after_changed_dependencies() if run.changed_dependencies else self._take_change()
             bad_count = self._count_bad(rows)
-            load = self._load(rows.good, self.change.removed)
             outcomes = self._check(load, execution)
+            personal = self._personal
         except SqlError as error:
             raise StandardizationError(f"The engine failed: {execution.admitted(error)}") from None
         if not run.target or run.request.dry_run:
             return self._result(load, None, bad_count, outcomes)
         try:
-            version = self._commit(run.target, load, rows.bad, bad_count)
+            version = self._commit(run.target, load, rows.bad, bad_count, personal)
         except SqlError as error:  # Spark quotes the row that breaks a constraint.
             raise CopyToStandardizedDataProductError(
                 f"Cannot write to {run.target.uri}: {execution.admitted(error)}"
@@ -119,11 +124,36 @@ class Standardization:
         refuse_large_share(rows.bad, bad, good, self._config.quarantine.max_share, self._run.engine)
         return bad
 
-    def _load(self, added: str, removed: Input | None) -> Load:
-        if self._run.rebuilds:
-            return self._loader.rebuild(added)
-        gone = self._compute(removed).good if removed else None
-        return self._loader.follow(added, gone, lambda touched: self._compute(self._run.source, touched).good)
+    def _take_change(self) -> tuple[Sorted, Load]:
+        assert self.change
+        run, rows = self._run, self._compute(self.change.added)
+        if run.rebuilds:
+            return rows, self._loader.rebuild(rows.good)
+        gone = self._compute(self.change.removed).good if self.change.removed else None
+        return rows, self._loader.follow(rows.good, gone, lambda touched: self._compute(run.source, touched).good)
+
+    def _after_changed_dependencies(self) -> tuple[Sorted, Load]:
+        """Takes only the source's change if that leaves the target as a rebuild would. Otherwise it rebuilds."""
+        run, loader = self._run, self._loader
+        assert run.target
+        everything = self._compute(run.source)
+        rebuilt = loader.rebuild(everything.good)
+        if self.change:
+            rows, load = self._take_change()
+        else:  # A commit of no rows records that the dependencies were checked.
+            rows = Sorted(*(view and run.engine.define(f"SELECT * FROM {view} WHERE false") for view in everything))
+            load = Load("append", loader.rebuild(rows.good).rows)
+        columns, partitions = comparable_columns(run.config), run.target.partition_columns
+        wanted, left = (
+            checksum(view, columns, partitions, run.engine)
+            for view in (rebuilt.rows, loader.table_after(load, columns))
+        )
+        if wanted == left:
+            return rows, load
+        refuse_rebuild(run.config, run.changed_dependencies, run.reads_target)
+        run.target.refuse_incompatible(run.schema, run.descriptions, "replace")
+        self._state = replace(self._state, previous=None)
+        return everything, rebuilt
 
     def _check(self, load: Load, execution: Execution) -> list[Outcome]:
         run, loader = self._run, self._loader
@@ -153,7 +183,7 @@ class Standardization:
                 )
         return outcomes
 
-    def _commit(self, target: Target, load: Load, bad: str, bad_count: int) -> int:
+    def _commit(self, target: Target, load: Load, bad: str, bad_count: int, personal: set[str]) -> int:
         run, config = self._run, self._config
         user_metadata = {
             "formatVersion": _COMMIT_METADATA_FORMAT,
@@ -163,7 +193,7 @@ class Standardization:
             "engine": run.engine.name,
             "sources": [source.to_dict() for source in self._sources],
         }
-        annotations = Annotations(run.descriptions, self._personal, user_metadata, self._state.to_dict())
+        annotations = Annotations(run.descriptions, personal, user_metadata, self._state.to_dict())
         layout = Layout(config.spelled(config.partition_by), config.table_properties, config.metadata.description)
         write = self._loader.write_for(load)
         if run.quarantine:
@@ -192,11 +222,11 @@ class Standardization:
             sample_data=sample,
             write=load.mode if load else None,
             quarantined_count=bad_count,
-            warnings=(*(f"{each.claim}: {each.failure}." for each in outcomes if each.failure), *self._warnings()),
+            warnings=(*(f"{each.claim}: {each.failure}." for each in outcomes if each.failure), *self._warnings(load)),
         )
         return run.gate.admit(result)
 
-    def _warnings(self) -> list[str]:
+    def _warnings(self, load: Load | None) -> list[str]:
         run = self._run
         warnings: list[str] = []
         if run.target and run.target.version is not None:
@@ -205,7 +235,9 @@ class Standardization:
             if wanted and wanted != run.target.partition_columns:
                 warnings.append("The target keeps its own partitioning: partition_by is only for a new one.")
         if run.last:
-            warnings += source_warnings(run.last, run.source.columns, {} if run.rebuilds else self._state.dependencies)
+            warnings += source_warnings(run.last, run.source.columns)
+        if load and load.mode == "replace" and run.changed_dependencies:
+            warnings.append(f"{' and '.join(run.changed_dependencies)} changed, so the whole target was rebuilt.")
         return warnings
 
     def _describe(self, rows: str | None) -> tuple[list[Column], SampleData | None]:

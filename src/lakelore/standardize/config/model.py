@@ -26,6 +26,9 @@ class Dependency(Section, frozen=True):
     column_names: Annotated[list[Name], Meta(description="Columns that the table must have.")] = field(
         default_factory=list
     )
+    keep_earlier_values: Annotated[
+        bool, Meta(description="Whether rows of earlier incremental runs keep their values when this table changes.")
+    ] = False
 
 
 class SourceColumn(Section, frozen=True):

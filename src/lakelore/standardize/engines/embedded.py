@@ -20,7 +20,7 @@ import pyarrow as pa
 from lakelore.extras import needs_extra
 from lakelore.sources.catalogs.spark import quoted
 from lakelore.standardize.config.model import Settings
-from lakelore.standardize.engines.engine import FileFormat
+from lakelore.standardize.engines.engine import FileFormat, checksum_query
 from lakelore.standardize.engines.private_port import refuse_other_clients, stop_listening
 from lakelore.standardize.errors import SqlError, UnsupportedSqlError
 from lakelore.standardize.sail.python_steps import requested
@@ -154,6 +154,10 @@ class EmbeddedEngine:
 
     def evaluate(self, view: str) -> None:
         self._with_python(lambda: self._execute(f"SELECT * FROM {view}", lambda rows: deque(rows, maxlen=0)))
+
+    def checksum(self, view: str) -> object:
+        query = checksum_query(view, self.schema(view))  # It need not give Spark's answer, so it is not translated.
+        return self._with_python(lambda: self._execute(query))[0][0].as_py()
 
     def write_parquet(self, view: str, folder: Path) -> None:
         def write() -> Path:

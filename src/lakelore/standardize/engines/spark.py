@@ -13,7 +13,7 @@ from lakelore.sources.catalogs.spark import quoted, unlogged
 from lakelore.sources.spark_schema import arrow_schema
 from lakelore.sources.table import SparkDataFrame, SparkSession
 from lakelore.standardize.config.model import Settings
-from lakelore.standardize.engines.engine import FileFormat
+from lakelore.standardize.engines.engine import FileFormat, checksum_query
 from lakelore.standardize.errors import SqlError
 from lakelore.standardize.sql.text import parenthesized
 from lakelore.standardize.sql.types import field_as_spark_reads, type_name
@@ -126,6 +126,10 @@ class SparkSqlEngine:
     def evaluate(self, view: str) -> None:
         with spark_errors():
             self.session.table(view).write.format("noop").mode("overwrite").save()
+
+    def checksum(self, view: str) -> object:
+        with spark_errors():
+            return self.session.sql(checksum_query(view, self.schema(view))).first()[0]
 
     def write_parquet(self, view: str, folder: Path) -> None:
         with spark_errors(), configured(self.session, _PORTABLE_FILES):

@@ -194,7 +194,7 @@ class DeltaTarget:
         if new := [field for field in schema if field.name.lower() not in (*self._fields, GONE)]:
             table.alter.add_columns([Field.from_arrow(field) for field in new], **committing())
         for field in schema:
-            if (before := self._fields.get(field.name.lower())) and not self._is_mapped:
+            if before := self._fields.get(field.name.lower()):
                 old = as_texts(before["metadata"])
                 wanted = {key: (field.metadata or {}).get(key.encode(), b"").decode() for key in ("comment", "pii")}
                 if changed := {key: text for key, text in wanted.items() if text != old.get(key, "")}:

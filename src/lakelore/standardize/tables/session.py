@@ -2,6 +2,7 @@
 
 import os
 import re
+import uuid
 from contextlib import suppress
 from copy import copy
 from typing import TYPE_CHECKING
@@ -112,7 +113,8 @@ class TableInSession:
         return f"SELECT {columns} FROM {self._sql}" + ("" if version is None else f" VERSION AS OF {version}")
 
     def read_fingerprint(self) -> str:
-        return f"{self._detail.get('id')} {self.version}"
+        """A view, or a table of another format, has no version. So it always counts as changed."""
+        return uuid.uuid4().hex if self.version is None else f"{self._detail.get('id')} {self.version}"
 
     def position(self, mentioned: set[str]) -> Position:
         if self.version is None:

@@ -14,7 +14,7 @@ from lakelore.sources.catalogs.spark import quoted
 from lakelore.sources.delta.commits import as_mapping, delta_commit
 from lakelore.sources.table import SparkDataFrame
 from lakelore.standardize.engines.spark import SparkSqlEngine, configured, spark_errors
-from lakelore.standardize.errors import CopyToStandardizedDataProductError
+from lakelore.standardize.errors import CopyToStandardizedDataProductError, FullRunNeededError
 from lakelore.standardize.sql.text import listed, string
 from lakelore.standardize.state import STATE_KEY, TargetCommit
 from lakelore.standardize.tables.access import GONE, Annotations, Layout, Write
@@ -67,6 +67,10 @@ class TargetInSession(TableInSession):
             raise CopyToStandardizedDataProductError(
                 f"Cannot write to {self.uri}: someone else changed it during this run. Run again."
             )
+        earlier = (self._before.get(name.lower()) for name in sorted(annotations.personal))
+        untagged = [field["name"] for field in earlier if field and "pii" not in field["metadata"]]
+        if untagged and rows.mode != "replace":
+            raise FullRunNeededError(f"{untagged[0]} is personal, and Spark tags a column only as it replaces a table")
         with spark_errors():
             frame = self._annotated(self._session.table(rows.view), annotations)
             if not self.exists and (layout.properties or layout.description):
