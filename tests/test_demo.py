@@ -1,5 +1,6 @@
 """The demo shows every feature, raises no false alarm, and replaces nothing but an earlier demo."""
 
+import re
 import shutil
 import subprocess
 from datetime import UTC, datetime
@@ -20,13 +21,15 @@ from support.output import all_text, contents, profiles, read_docs, read_json, r
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("manual")]
 
-OPEN = [("bronze.payments", "contract"), ("bronze.payments", "rewrite"), ("bronze.stock_counts", "late")]
-PAST = [("bronze.web_events", "late"), ("silver.products", "schema")]
+OPEN = ["bronze.payments contract", "bronze.payments rewrite", "bronze.stock_counts late", "count_stock run"]
+PAST = ["bronze.web_events late", "silver.products schema"]
 
 
 def findings(folder):
     found = read_json(folder / "catalog/findings.json")
-    return [sorted((each["table"], each["kind"]) for each in found[part]) for part in ("open", "past")]
+    return [
+        sorted(f"{each['table'] or each['job']} {each['kind']}" for each in found[part]) for part in ("open", "past")
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -67,12 +70,13 @@ def test_the_catalog_has_something_of_everything(demo):
     events, customers = profiles(docs["bronze.web_events"]), profiles(docs["silver.customers"])
     assert events["occurred_at"]["distribution"]["largestGap"]["days"] == 3
     assert lakelore.profile(demo / "lake/bronze/web_events")["properties.term"].distinct_count == 6
-    assert len({customers[name]["reason"] for name in ("email", "loyalty_code", "came_via", "boot_size")}) == 4
+    assert len({customers[name]["reason"] for name in ("email", "loyalty_code", "origin", "boot_size")}) == 4
+    assert "e-mail addresses" in customers["origin"]["reason"]
     assert (docs["silver.orders"]["owner"], len(read_json(out / "annotations.json")["glossary"])) == ("sales", 3)
     assert any(each["uri"].endswith("delivery_note.xml") for each in read_json(out / "catalog.json")["skipped"])
     affected = lakelore.open_catalog(out).impact("silver.products.list_price").affected
     assert "gold.stock_value.value" in {each.name for each in affected}
-    assert "@example.com" not in all_text(out)
+    assert not re.search(r"@example\.com|L-\d{5}", all_text(out))
     assert not [each for each in read_json(out / "lineage.json")["datasets"] if "/lakelore-" in str(each)]
 
 

@@ -122,9 +122,9 @@ def assert_shows(shown, printed):
     assert re.fullmatch("".join(patterns), wording(printed)), f"{printed}\nis not\n{shown}"
 
 
-def without_payments(printed):
-    """The demo of 0.1.0 had no such table, and so only one finding."""
-    return re.sub(r"(?m)^bronze\.payments: .*\n", "", printed).replace("3 findings", "1 finding")
+def as_released(printed):
+    """The demo of 0.1.0 had no payments, and a job's failure closed after a week even if its table stayed late."""
+    return re.sub(r"(?m)^(?:bronze\.payments|job count_stock): .*\n", "", printed).replace("4 findings", "1 finding")
 
 
 def follow(language, text, as_shown=str):
@@ -149,7 +149,7 @@ def follow(language, text, as_shown=str):
 @pytest.mark.parametrize(("listed", "is_current"), pages_with_examples())
 def test_the_examples_of_a_page_run_in_their_order(listed, is_current):
     for language, text in listed:
-        follow(language, text, str if is_current else without_payments)
+        follow(language, text, str if is_current else as_released)
 
 
 @pytest.mark.usefixtures("installed")

@@ -20,10 +20,14 @@ from lakelore.tracking.store import Store
 
 _RUNS = 3
 _SHOP = "postgresql://shop-db.example.com/shop"
+_EVENTS = "s3://example-tracker/events/date={day}/events.json.gz"
+_COUNTS = "sftp://warehouse.example.com/counts/day={day}/stock.csv"
+# The last read of each of these is logged with statistics.
+_PROFILED = {_EVENTS, _COUNTS, f"{_SHOP}/orders", f"{_SHOP}/products"}
 # For each job, the datasets that it reads and the tables that it writes.
 _JOBS = {
-    "ingest_web_events": (["s3://example-tracker/events/date={day}/events.json.gz"], ["bronze/web_events"]),
-    "count_stock": (["sftp://warehouse.example.com/counts/day={day}/stock.csv"], ["bronze/stock_counts"]),
+    "ingest_web_events": ([_EVENTS], ["bronze/web_events"]),
+    "count_stock": ([_COUNTS], ["bronze/stock_counts"]),
     "load_master_data": ([f"{_SHOP}/customers", f"{_SHOP}/products"], ["silver/customers", "silver/products"]),
     "load_orders": ([f"{_SHOP}/orders", f"{_SHOP}/order_items"], ["silver/orders", "silver/order_items"]),
     "summarize_sales": (["silver/orders", "silver/order_items", "silver/products"], ["gold/daily_sales"]),
@@ -42,7 +46,7 @@ def track_jobs(tables: Mapping[str, DemoTable], lake: Path, store: Path) -> dict
                 for source, write in zip(sources, cycle(written.values())):
                     rows = tables[source].rows_as_of(at) if source in tables else write.rows
                     path = lake / source if source in tables else source.format(day=at.date() - timedelta(days=1))
-                    profiled = back == -1 and source not in tables
+                    profiled = back == -1 and source in _PROFILED
                     log_dataset_op(
                         path, "read", rows, with_stats=profiled, with_histograms=profiled, with_partition="=" in source
                     )
@@ -51,7 +55,7 @@ def track_jobs(tables: Mapping[str, DemoTable], lake: Path, store: Path) -> dict
             ends[run.id] = at
     for night in range(1, 4):  # These failed runs explain why the stock counts are stale.
         at = tables["bronze/stock_counts"].writes[-1].at + timedelta(days=night)
-        path = _JOBS["count_stock"][0][0].format(day=at.date() - timedelta(days=1))
+        path = _COUNTS.format(day=at.date() - timedelta(days=1))
         run = tracked_run("count_stock", store=store, values="safe")
         with suppress(PermissionError), run, dataset_op_logger(path, "read", with_partition=True):
             raise PermissionError("The server refused the login: the account has expired")

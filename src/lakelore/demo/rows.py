@@ -40,7 +40,7 @@ class ShopRows:
                 "country": self._pick(_COUNTRIES, _CUSTOMERS),
                 "segment": self._pick({"casual": 62, "enthusiast": 30, "professional": 8}, _CUSTOMERS),
                 "boot_size": self._random.normal(41, 2.5, _CUSTOMERS).round().astype(np.int32),
-                "came_via": _email_addresses(inviters).set(pl.Series(self._random.random(_CUSTOMERS) < 0.7), None),
+                "origin": _email_addresses(inviters).set(pl.Series(self._random.random(_CUSTOMERS) < 0.7), None),
                 "newsletter": self._random.random(_CUSTOMERS) < 0.4,
                 "signed_up_on": self._dates(np.concatenate([earlier, recent])),
             }
