@@ -218,8 +218,6 @@ def test_spark_gives_the_same_figures(spark, tmp_path):
 def check_values(path, values):
     """The expression gives the very values that were profiled."""
     values = [value for value in values if value is not None]
-    if path.types and path.types.keys() & {"object", "array"}:
-        values = [value for value in values if value != "null"]  # Spark spells a null element so.
     assert len(values) == path.values_count, path.name
     if path.distinct_count is not None:
         assert len(set(values)) == path.distinct_count, path.name
