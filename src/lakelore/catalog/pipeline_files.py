@@ -21,7 +21,7 @@ from lakelore.render.wording.lineage import omissions
 
 
 class PipelineFiles:
-    def __init__(self, site: Site, docs: Mapping[str, TableDoc] = {}) -> None:
+    def __init__(self, site: Site, docs: Mapping[str, TableDoc]) -> None:
         """`docs` are by name."""
         self._inputs: dict[str, str] = {}
         self._builders: dict[str, Callable[[], bytes]] = {}

@@ -75,6 +75,11 @@ class ImpactGraph:
         ]
         return ImpactResult(asked.name, asked.column, direction, found, list(filter(None, notes)))
 
+    def load(self) -> None:
+        """Builds the indexes now, so that the first answer is quick too."""
+        for direction in get_args(Direction):
+            self.walker(direction)
+
     def owner_of(self, step: Step) -> str | None:
         return self._owners[step.kind].get(step.name) if step.kind in self._owners else step.owner
 

@@ -32,18 +32,19 @@ function drawDiagram(card, graph, boxOf) {
 
   const expand = (id) => hiddenAround(id).flatMap((side) => side.slice(0, NEIGHBOURS_AT_ONCE)).forEach((other) => shown.add(other));
 
-  function nodeFor(id) {
+  function nodeFor(id, isFull) {
     const box = boxOf(id);
     const node = boxElement(box, id === centre);
     const more = new Set(hiddenAround(id).flat()).size;
     if (more) {
-      node.append(make("button", { "aria-label": `+${more}: show more around ${box.name}` }, `+${more}`));
+      const limit = isFull ? { disabled: "", title: "The diagram is too large to grow further" } : {};
+      node.append(make("button", { "aria-label": `+${more}: show more around ${box.name}`, ...limit }, `+${more}`));
       node.lastChild.addEventListener("click", () => {
         const url = addressWith({ [kind]: [...addressValues(kind), inAddress(id)] });
         url.hash = card.closest("section").id;
         history.replaceState(history.state, "", url);
         const drawn = draw().get(id);
-        (drawn.querySelector("button") ?? drawn.firstChild).focus();
+        (drawn.querySelector("button:enabled") ?? drawn.firstChild).focus();
       });
     }
     return node;
@@ -55,8 +56,10 @@ function drawDiagram(card, graph, boxOf) {
     if (centre) expand(centre);
     for (const opened of addressValues(kind)) expand([...shown].find((id) => inAddress(id) === opened));
     reset.hidden = !addressValues(kind).length;
-    const nodes = new Map([...shown].map((id) => [id, nodeFor(id)]));
-    canvas.draw(nodes, [...shown].flatMap((id) => outOf.get(id) ?? []).filter(({ to }) => shown.has(to)));
+    const visible = [...shown].flatMap((id) => outOf.get(id) ?? []).filter(({ to }) => shown.has(to));
+    const isFull = arrowsOf(visible).length > 2 * MOST_ARROWS;
+    const nodes = new Map([...shown].map((id) => [id, nodeFor(id, isFull)]));
+    canvas.draw(nodes, visible);
     return nodes;
   }
 
