@@ -9,7 +9,7 @@ import polars as pl
 
 from lakelore.model.record import iso_time
 from lakelore.model.tracking import Edge
-from lakelore.tracking.inference import Batch, Inference
+from lakelore.tracking.inference import Batch, Inference, Operation
 
 
 class _Write(NamedTuple):
@@ -47,19 +47,7 @@ def _writes(runs: pl.DataFrame, operations: pl.DataFrame) -> Iterator[_Write]:
     inference = Inference()
     for run_id, parent_id, worker in runs.reverse().select("run_id", "parent_id", "worker").iter_rows():
         inference.start(run_id, parent_id, worker)
-    is_write = pl.col("type") == "write"
-    steps = operations.filter(pl.col("type") != "delete").select(
-        *("run_id", "job", "worker", "dataset", "status", "row_count", "inputs"),
-        is_write=is_write,
-        at=pl.when(is_write).then("ended_at").otherwise("started_at"),
-    )
-    for run_id, job, worker, dataset, status, rows, inputs, writes, at in steps.sort("at", "is_write").iter_rows():
-        if not writes:
-            inference.read(run_id, worker, dataset, status == "failed", rows == 0)
-            continue
-        if inputs is None:
-            inputs = inference.write(run_id, worker, dataset)
-        else:
-            inference.write_from(run_id, worker, inputs)
-        if inputs is not None and status == "success":
-            yield _Write(job, dataset, at, inputs)
+    rows = operations.filter(pl.col("type") != "delete").select(Operation._fields).iter_rows()
+    for write, batch in inference.replay(map(Operation._make, rows)):
+        if (inputs := batch or write.inputs) is not None:
+            yield _Write(write.job, write.dataset, write.at, inputs)
