@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
-from lakelore.lineage.data_flow import DataFlow, Step
+from lakelore.lineage.data_flow import DataFlow, Step, StepKind
 from lakelore.model.annotations import ContractUse
 from lakelore.model.impact import Direction
 from lakelore.model.keys import Links
@@ -41,17 +41,17 @@ class Dependencies:
         self.from_any_column = cache(self._from_any_column)
         self._jobs_by_target = cache(self._find_jobs_by_target)
 
-    def steps_from(self, here: Step) -> Sequence[Step]:
-        if here.column is not None:
-            return [*self.from_column(here.name, here.column), *self.from_any_column(here.name)]
-        if here.kind == "dataset":
-            return self._from_whole(here.name)
-        if here.kind == "job":
-            job = self._jobs[here.name]
+    def steps_from(self, kind: StepKind, name: str, column: str | None = None) -> Sequence[Step]:
+        if column is not None:
+            return [*self.from_column(name, column), *self.from_any_column(name)]
+        if kind == "dataset":
+            return self._from_whole(name)
+        if kind == "job":
+            job = self._jobs[name]
             names, verb = (meant_to_write(job), "written") if self._is_down else (job.reads, "read")
         else:
-            names, verb = [] if self._is_down else self._sources[here.name], "read"
-        return [Step("dataset", name, None, f"{verb} by {here.name}") for name in names]
+            names, verb = [] if self._is_down else self._sources[name], "read"
+        return [Step("dataset", each, None, f"{verb} by {name}") for each in names]
 
     def from_column(self, dataset: str, column: str) -> list[Step]:
         """Returns those that the column has beside `from_any_column`."""

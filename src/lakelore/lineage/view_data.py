@@ -33,12 +33,12 @@ def view_data(graph: ImpactGraph, lineage: Lineage, docs: Mapping[str, TableDoc]
     steps = {
         direction: [
             (
-                numbers.of(dependencies.steps_from(start)),
+                numbers.of(dependencies.steps_from(start.kind, start.name)),
                 numbers.of(dependencies.from_any_column(start.name)),
                 [numbers.of(dependencies.from_column(start.name, column)) for column in columns[start.name]],
             )
             if start.kind == "dataset"
-            else (numbers.of(dependencies.steps_from(start)),)
+            else (numbers.of(dependencies.steps_from(start.kind, start.name)),)
             for start in starts
         ]
         for direction, dependencies in directions.items()

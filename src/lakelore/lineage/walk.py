@@ -28,6 +28,7 @@ class Reached(Struct, frozen=True, gc=False):
 class Walker:
     def __init__(self, dependencies: Dependencies) -> None:
         self.dependencies = dependencies
+        self._steps_from = cache(dependencies.steps_from)
         self._next_columns = cache(self._find_next_columns)
 
     def walk(self, start: Step) -> list[Reached]:
@@ -41,7 +42,7 @@ class Walker:
             for levels in waiting.values():
                 if len(levels) == here.distance:
                     levels.append([])
-            for step in self.dependencies.steps_from(here.step):
+            for step in self._steps_from(here.step.kind, here.step.name, here.step.column):
                 if not (step.is_first and here.distance):
                     waiting[here.is_certain and step.is_certain][here.distance].append((here, step))
 
