@@ -21,7 +21,7 @@ PHONE = {"width": 360, "height": 740}
 
 
 def each_kind_of_page(demo, awkward):
-    tables = ["silver/supplier_prices", "bronze/web_events"]
+    tables = ["silver/supplier_prices", "bronze/web_events", "bronze/payments"]
     return [
         *(demo / name for name in ("index.html", "lineage.html", *(f"tables/{table}.html" for table in tables))),
         demo / "personal.html",
@@ -66,12 +66,12 @@ def test_the_tree_and_the_breadcrumbs_lead_around(demo, page):
     expect(tree.locator("[aria-current]")).to_have_text("orders")
     tree.get_by_title("gold.daily_sales").click()
     page.get_by_label("Breadcrumbs").get_by_role("link", name="gold").click()
-    expect(listed(page)).to_have_text(["gold.customer_value", "gold.daily_sales"])
+    expect(listed(page)).to_have_text(["gold.customer_value", "gold.daily_sales", "gold.stock_value"])
 
 
 def test_what_changed_leads_from_the_overview_to_the_trends(awkward, page):
     awkward()
-    expect(page.locator("#attention li .badge")).to_have_text(["table", "run", "late", "schema", "nulls"])
+    expect(page.locator("#attention > .feed .badge")).to_have_text(["table", "run", "late", "schema", "nulls"])
     page.get_by_role("link", name="2 changed").click()
     expect(listed(page)).to_have_text([TABLE, "shop.orders"])
     page.locator("#changes").get_by_role("link", name="shop.orders").click()

@@ -82,11 +82,9 @@ def test_a_failed_job_marks_the_table_that_it_writes_and_those_downstream(eventf
 
 
 @pytest.mark.parametrize("table", ["bronze/stock_counts", "gold/stock_value"])
-def test_a_job_that_failed_and_stopped_explains_a_late_table(page, demo_site, table):
-    assert not [each for each in lakelore.check(demo_site).findings if each.job]
+def test_the_demo_s_late_table_names_its_failed_job(page, demo_site, table):
     page.goto((demo_site / f"tables/{table}.html").as_uri())
-    expect(page.locator("main > .notice.warn")).to_contain_text("the last run of job count_stock failed")
-    expect(page.locator(".tree a[title='gold.stock_value'] .badge")).to_have_text("job failed")
+    expect(page.locator("#findings")).to_contain_text("Upstream, job count_stock.")
 
 
 def test_new_dropped_and_updated_tables_are_changes(eventful, page):

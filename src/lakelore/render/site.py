@@ -105,6 +105,13 @@ class Site:
             return page_path("failed", dataset, suffix)
         return page_path("datasets", dataset, suffix) if dataset in self.datasets else None
 
+    def lists_column(self, name: str, column: str) -> bool:
+        """Lineage may name a column of which an outside dataset's page knows nothing."""
+        if name in self.entries or not (dataset := self.datasets.get(name)):
+            return name in self.entries
+        logged = dataset.contents.columns if dataset.contents else ()
+        return column in dataset.columns or any(column.partition(".")[0] == each.name for each in logged)
+
     def page_of_job(self, job: str, suffix: str) -> str | None:
         return page_path("jobs", job, suffix) if job in self.jobs else None
 

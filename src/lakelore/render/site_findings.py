@@ -10,7 +10,6 @@ from lakelore.model.checks import Finding, Findings
 from lakelore.model.tracking import Job, Lineage
 from lakelore.model.trends import TableTrend
 from lakelore.render.wording.figures import counted, shortened
-from lakelore.render.wording.lineage import is_failing
 
 _LONGEST_TITLE = 300
 
@@ -37,17 +36,9 @@ class SiteFindings:
         self._jobs = {finding.job: finding for finding in self.open if finding.job}
         self._past_of_jobs = {finding.job: finding for finding in self.past if finding.job}
         self._behind: defaultdict[str | None, list[str]] = defaultdict(list)
-        self._stopped: defaultdict[str, list[Job]] = defaultdict(list)
-        concerned = [job for job in lineage.jobs if job.name in self._jobs or self._has_left_late(job)]
-        for table, job in _behind(concerned, lineage):
+        for table, job in _behind([job for job in lineage.jobs if job.name in self._jobs], lineage):
+            self._open[table].append(self._jobs[job.name])
             self._behind[job.name].append(table)
-            if job.name in self._jobs:
-                self._open[table].append(self._jobs[job.name])
-            else:
-                self._stopped[table].append(job)
-
-    def _has_left_late(self, job: Job) -> bool:
-        return is_failing(job) and any(map(self.is_late, meant_to_write(job)))
 
     def of(self, table: str) -> list[Finding]:
         """Returns its open findings, errors first, and then those of the jobs that write it or what it is made from."""
@@ -67,13 +58,6 @@ class SiteFindings:
         """Returns the datasets that the job's failure reaches, the nearest first."""
         return self._behind.get(job, [])
 
-    def stopped_jobs(self, table: str) -> list[Job]:
-        """Returns the jobs upstream that failed last and left a table late, although their findings are not open.
-
-        A job's finding closes once the job has not run for a week, but it still explains why the table is late.
-        """
-        return self._stopped.get(table, [])
-
     def marks_of(self, table: str) -> Iterator[Mark]:
         """That a table cannot be read is marked by the catalog, whatever the settings ignore."""
         findings = self.of(table)
@@ -83,14 +67,9 @@ class SiteFindings:
         if failed := next((each for each in findings if each.job), None):
             yield _mark("job failed", failed, f"Upstream, job {failed.job}. ")
         yield from (_mark("late", each) for each in own if each.kind == "late")
-        if not failed and (stopped := self.stopped_jobs(table)):
-            yield Mark("job failed", "warn", f"Upstream, the last run of job {stopped[0].name} failed.")
 
     def mark_of_job(self, job: str) -> Mark | None:
-        if job in self._jobs:
-            return _mark("failed", self._jobs[job])
-        title = "Its last run failed, and a table that it writes is late."
-        return Mark("failed", "warn", title) if self.behind(job) else None
+        return _mark("failed", self._jobs[job]) if job in self._jobs else None
 
     def is_late(self, table: str) -> bool:
         return any(finding.kind == "late" for finding in self.of(table))
@@ -99,7 +78,7 @@ class SiteFindings:
         return table in self._open or table in self._past or table in self.due
 
     def inputs_of(self, table: str) -> object:
-        return self.of(table), self.past_of(table), self.due.get(table, ""), self.stopped_jobs(table)
+        return self.of(table), self.past_of(table), self.due.get(table, "")
 
 
 def tone_of(finding: Finding) -> str:

@@ -6,16 +6,15 @@ from datetime import datetime, timedelta
 from lakelore.model.checks import Finding
 from lakelore.render.html.frame import Page, PageSection
 from lakelore.render.html.markup import Content, Html, joined, tag
-from lakelore.render.html.widgets import age, badge, feed, notice
+from lakelore.render.html.widgets import age, badge, feed
 from lakelore.render.site_findings import tone_of
-from lakelore.render.wording.figures import counted, shortened
+from lakelore.render.wording.figures import counted
 from lakelore.render.wording.findings import life_of
 from lakelore.render.wording.lineage import latest_of
 
 _MAX_LISTED = 500
 _TABLES_NAMED = 4
 _RECENT_DAYS = 7
-_LONGEST_ERROR = 300
 
 
 def open_findings_section(page: Page, table: str) -> PageSection | None:
@@ -23,13 +22,6 @@ def open_findings_section(page: Page, table: str) -> PageSection | None:
         return None
     items = [_item(each, each.job and ("Upstream, job ", page.job_link(each.job), ". ")) for each in findings]
     return PageSection("findings", "Findings", feed(items), f"{len(items):,} open")
-
-
-def stopped_job_notices(page: Page, table: str) -> Iterator[Html]:
-    for job in page.site.findings.stopped_jobs(table):
-        run = job.runs[0]
-        subject = "Upstream, the last run of job ", page.job_link(job.name, run.id)
-        yield notice((subject, " failed ", age(run.started_at), ". ", shortened(run.error or "", _LONGEST_ERROR)))
 
 
 def past_findings_section(page: Page, table: str) -> PageSection | None:

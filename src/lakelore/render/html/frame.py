@@ -31,7 +31,8 @@ class Page:
         """Links to a table or another dataset, or to one of its columns."""
         if not label:
             label = name if column is None else f"{name}.{column}"
-        return self._link(self.site.page_of(name, ".html"), label, "" if column is None else f"#{column_id(column)}")
+        fragment = f"#{column_id(column)}" if column is not None and self.site.lists_column(name, column) else ""
+        return self._link(self.site.page_of(name, ".html"), label, fragment)
 
     def job_link(self, name: str, run_id: str | None = None) -> Html:
         return self._link(self.site.page_of_job(name, ".html"), name, f"#{run_anchor(run_id)}" if run_id else "")

@@ -41,7 +41,7 @@ def personal_page(site: Site, docs: Mapping[str, TableDoc]) -> bytes:
         tag(
             "dl.tiles",
             tile("Personal columns", count(len(personal)), f"in {counted(len(dict(personal)), 'table')}"),
-            tile("May be personal", count(len(doubted)), "their figures are rounded"),
+            tile("May be personal", count(len(doubted)), "in tables of people"),
             tile("With values shown", count(exposed), "as the settings ask", "bad" if exposed else "plain"),
         ),
         unread > 0
@@ -82,10 +82,12 @@ def _row(page: Page, dataset: str, profile: ColumnProfile) -> Html:
 
 
 def _shows_values(profile: ColumnProfile) -> bool:
-    return bool(profile.top_values) or (profile.min is not None and not profile.coarsened)
+    return not profile.coarsened and (bool(profile.top_values) or profile.min is not None)
 
 
 def _shown(profile: ColumnProfile) -> str:
     if _shows_values(profile):
         return "Values"
-    return "Counts and round figures" if profile.coarsened else "Counts only"
+    if profile.coarsened:
+        return "Round figures and common values" if profile.top_values else "Counts and round figures"
+    return "Counts only"

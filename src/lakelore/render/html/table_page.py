@@ -10,7 +10,7 @@ from lakelore.render.html.calendars import time_section
 from lakelore.render.html.changes import new_changes_notice, trends_section
 from lakelore.render.html.columns import columns_section
 from lakelore.render.html.contracts import table_contracts_section
-from lakelore.render.html.findings import open_findings_section, past_findings_section, stopped_job_notices
+from lakelore.render.html.findings import open_findings_section, past_findings_section
 from lakelore.render.html.frame import TITLE, Page, PageSection, column_id
 from lakelore.render.html.joins import grain_paragraph, joins_grid, possible_joins
 from lakelore.render.html.lineage import lineage_section, operations_section
@@ -81,7 +81,6 @@ def _head(page: Page, entry: CatalogEntry, doc: TableDoc) -> Content:
             ),
             tile("Last write", last_write(page.site, entry), _write_note(page.site, entry, doc)),
         ),
-        stopped_job_notices(page, name),
         bool(doc.notes) and notice(" ".join(doc.notes), "info"),
         sampled and notice(f"{sampled} A gap in a calendar may be one in the sample only."),
         # Beside a finding, "Rows rose" would read as a second verdict.
