@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
 from lakelore.model.reports import TableRef
 from lakelore.sources.folders import names
@@ -13,7 +14,7 @@ def segments_in_project(table: TableRef, roots: Iterable[str]) -> Segments:
     """Returns the name that `generate` would give the table. Outside the roots, that is its whole path."""
     if table.catalog or table.schema or not table.uri:
         return tuple(filter(None, (table.catalog, table.schema, table.table)))
-    path = _split(table.uri)
+    path = tuple(takewhile({"*", "?"}.isdisjoint, _split(table.uri)))  # `orders/*.parquet` means `orders`.
     above = (root for root in map(_split, roots) if path[: len(root)] == root and path != root)
     *folders, last = path[len(next(above, ())) :] or (table.table,)
     return (*folders, names.stem(last))
