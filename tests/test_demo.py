@@ -108,10 +108,11 @@ def test_a_table_that_was_written_since_is_not_replaced(demo, tmp_path):
     assert contents(copy) == before
 
 
-def test_the_catalog_of_a_real_lake_is_not_erased(tmp_path, lake):
-    write(lake / "t", {"id": [1]})
-    lakelore.generate(lake, tmp_path / "catalog")
+@pytest.mark.parametrize(("root", "cause"), [("lake", "is not a demo's"), ("data", "is the catalog of another lake")])
+def test_a_real_lake_and_its_catalog_are_left_alone(tmp_path, root, cause):
+    write(tmp_path / root / "t", {"id": [1]})
+    lakelore.generate(tmp_path / root, tmp_path / "catalog")
     before = contents(tmp_path)
-    with pytest.raises(OutputError, match="is the catalog of another lake"):
+    with pytest.raises(OutputError, match=cause):
         build_demo(str(tmp_path), Progress())
     assert contents(tmp_path) == before

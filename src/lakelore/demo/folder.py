@@ -6,9 +6,9 @@ from pathlib import Path
 
 from lakelore.errors import InputError, OutputError
 from lakelore.output.catalog_files import CatalogReader
-from lakelore.output.folder import OutputFolder
+from lakelore.output.folder import MANIFEST, OutputFolder
 
-_REMEDY = "Delete the demo's folder, or choose another with -o."
+_ELSEWHERE = "Choose another folder with -o."
 
 
 class DemoFolder:
@@ -55,11 +55,14 @@ class DemoFolder:
         self.add({path: data for path, data in files.items() if path not in owned or not (self.path / path).exists()})
 
     def _check_is_demo(self, catalog: OutputFolder) -> None:
-        earlier = CatalogReader(catalog).read_catalog()
-        if earlier and (list(earlier.sources) != [str(self.lake)] or not self._folders["lake"].read_owned()):
-            raise OutputError(f"{self.catalog} is the catalog of another lake, and the demo would erase it. {_REMEDY}")
         for name in ("lake", "runs"):
-            owned = {self.path / name / path for path in self._folders[name].read_owned()}
+            folder = self.path / name
+            owned = {folder / path for path in self._folders[name].read_owned()}
+            if any(folder.glob("[!.]*/*")) and not (folder / MANIFEST).exists():
+                raise OutputError(f"{folder} is not a demo's, and the demo would write into it. {_ELSEWHERE}")
             for log in sorted({path.parent for path in owned if path.parent.name == "_delta_log"}):
                 if not owned.issuperset(log.glob("*.json")):
-                    raise OutputError(f"{log.parent} has been written since the last demo. {_REMEDY}")
+                    raise OutputError(f"{log.parent} has been written since the last demo. {_ELSEWHERE}")
+        earlier = CatalogReader(catalog).read_catalog()
+        if earlier and (list(earlier.sources) != [str(self.lake)] or not (self.lake / MANIFEST).exists()):
+            raise OutputError(f"{self.catalog} is the catalog of another lake, and would be erased. {_ELSEWHERE}")
