@@ -14,7 +14,7 @@ from pyiceberg.catalog.sql import SqlCatalog
 
 import lakelore
 
-from support.lakes import shared, write
+from support.lakes import add, create, field, shared, write
 from support.output import all_text
 from support.plain_files import put
 from support.releases import ARCHIVES, unpack
@@ -51,6 +51,8 @@ PLAIN = {
     "merged": ({"part-0.parquet": {"n": [1]}, "part-1.parquet": TWO}, 3, 2, NONE),
     "widened": ({"part-0.parquet": {"n": [1]}, "part-1.parquet": {"n": [1.5]}}, 2, 1, NONE),
     "unsigned": ({"part-0.parquet": {"n": pa.array([1], pa.uint64())}}, 1, 1, NONE),
+    "wide": ({"part-0.parquet": {"n": pa.array([1], pa.decimal256(50, 0))}}, 1, 1, NONE),
+    "unnamed": ({"part-0.parquet": {"": [1], "a.b": [2]}}, 1, 2, NONE),
     "endless": ({"part-0.parquet": {"until": NEVER}}, 1, 1, NONE),
     "strays": ({"part-0.parquet": TWO, "part-1.parquet.tmp": TWO, "notes.md": "x", "Thumbs.db": "x"}, 2, 2, NONE),
     "empty_part": ({"part-0.parquet": TWO, "part-1.parquet": ""}, 2, 2, NONE),
@@ -112,6 +114,7 @@ def plain_pages(tmp_path_factory):
 def test_plain_files(plain_pages, name, case):
     page, (_, rows, columns, libraries) = plain_pages[name], case
     assert (page.shape[0], len(page.shape[1]), page.without_lakelore) == (rows, columns, libraries)
+    assert ("Polars" in page.code) == (name not in ("wide", "unnamed"))
     page.check()
 
 
@@ -141,18 +144,21 @@ def test_tables_that_other_projects_wrote(out):
 def test_delta_and_iceberg(lake, out, tmp_path):
     write(lake / "with space", TWO, partition_by=["word"])
     write(lake / "odd #é", TWO)
+    blank = add(lake / "blank", {"n": [1]}, {"key": ""})
+    create(lake / "blank", [field("n", "long"), field("key", "string")], blank, partition_by=["key"])
     iceberg = SqlCatalog("shop", uri=f"sqlite:///{tmp_path}/catalog.db", warehouse=f"file://{lake}")
     iceberg.create_namespace("db")
     iceberg.create_table("db.t", pa.table(TWO).schema).append(pa.table(TWO))
     iceberg.load_table("db.t").delete("n = 1")
     shutil.copytree(lake / "db/t", lake / "db/moved")
     pages = pages_of(lake, out)
-    expected = {"with space": ALL, "odd #é": NONE, "db.t": ALL, "db.moved": NONE}
+    expected = {"with space": ALL, "odd #é": NONE, "blank": {"Spark"}, "db.t": ALL, "db.moved": NONE}
     assert {name: page.without_lakelore for name, page in pages.items()} == expected
     for page in pages.values():
         page.check()
 
 
+@pytest.mark.filterwarnings("ignore:No folder matches")
 def test_globs_folder_settings_and_overlapping_roots(lake, out, tmp_path):
     put(lake, {"one/north.parquet": TWO, "one/south.parquet": OTHER, "t/k=1/0.parquet": TWO, "t/k=2/0.parquet": TWO})
     put(lake, {"u/k=1/0.parquet": TWO, "u/k=2/0.parquet": TWO, "a.b/part-0.csv": TWO, "a.b/part-0.orc": TWO})
@@ -174,6 +180,13 @@ def test_a_new_neighbour_changes_the_code_of_an_unchanged_table(lake, out):
     put(lake, {"t/inner/part-0.parquet": OTHER})
     assert lakelore.generate(lake, out, relations=False).unchanged == ["t"]
     table_pages(out)["t"].check()
+
+
+def test_the_code_assumes_the_time_zone_that_the_run_did(lake, out):
+    file = add(lake / "t", {"n": [1]}, {"at": "2024-01-01 12:00:00"})
+    create(lake / "t", [field("n", "long"), field("at", "timestamp")], file, partition_by=["at"])
+    table = pages_of(lake, out, timezone="Europe/Oslo")["t"].run("PyArrow")
+    assert table["at"].to_pylist() == [datetime(2024, 1, 1, 11, tzinfo=UTC)]
 
 
 def test_a_withheld_folder_is_reached_without_its_value(lake, out):

@@ -75,7 +75,7 @@ def test_the_base_install_runs_every_command_that_needs_no_extra(command, tmp_pa
     ):
         process = command(line)
         assert process.returncode == 0, (line, process.stderr)
-    assert len(read_json(tmp_path / "catalog/catalog.json")["tables"]) == 8
+    assert len(read_json(tmp_path / "catalog/catalog.json")["tables"]) == 10
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ class TablePage:
     def check(self):
         """Runs every snippet but Spark's."""
         assert self.markdown_code == self.code["PyArrow"]
-        for library in ("PyArrow", "pandas", "Polars"):
+        for library in self.code.keys() - {"Spark"}:
             table = self.run(library)
             names = table.column_names if library == "PyArrow" else list(table.columns)
             assert (len(table), names) == self.shape, f"{self.name}: {self.code[library]}"

@@ -16,7 +16,7 @@ class Addresses:
         self._folder_of = {source: _fixed_part(source) for source in sources if catalog_prefix(source) is None}
         self._tables = [table.found for table in tables]
         self._rules = tuple(FolderRule(glob, layout) for glob, layout in folders.items())
-        self._names: dict[tuple[str, ...], dict[str, str]] = {}
+        self._names: dict[tuple[str, ...], dict[Found, str]] = {}
 
     def of(self, found: Found, gate: Gate) -> Address | None:
         """Returns None if the table's location is enough."""
@@ -26,7 +26,7 @@ class Addresses:
         if found.extent != "unclear" and gate.uri(found.uri) == found.uri:
             return Address(has_strays=True) if found.extent == "with_strays" else None
         roots = self._roots_around(found.uri)
-        name = self._names_under(roots)[found.uri]
+        name = self._names_under(roots)[found]
         return gate.admit(Address(name=(name,), roots=tuple(map(SearchRoot, roots)), folders=self._rules))
 
     def _roots_around(self, uri: str) -> tuple[str, ...]:
@@ -34,11 +34,11 @@ class Addresses:
         above = [folder for folder in self._folder_of.values() if is_within(uri, folder)]
         return tuple(root for root, own in self._folder_of.items() if any(is_within(own, each) for each in above))
 
-    def _names_under(self, roots: tuple[str, ...]) -> dict[str, str]:
-        """Returns the tables' names by their locations. Without the other roots, a name may lose its number."""
+    def _names_under(self, roots: tuple[str, ...]) -> dict[Found, str]:
+        """Returns the tables' names. Without the other roots, a name may lose its number."""
         if roots not in self._names:
             found = [each for each in self._tables if any(is_within(each.uri, self._folder_of[r]) for r in roots)]
-            self._names[roots] = {table.found.uri: table.qualified_name for table in named(found)}
+            self._names[roots] = {table.found: table.qualified_name for table in named(found)}
         return self._names[roots]
 
 

@@ -62,13 +62,19 @@ def _for_delta(uri: str, snapshot: Snapshot, profile: TableProfile) -> Iterator[
         return
     yield "spark"
     is_clone = not all(file.location.uri.startswith(uri) for file in snapshot.files)
-    if uses(_BEYOND_DELTA_RS) or is_clone or any(map(type_name, _fields(snapshot.schema))):
+    # The log may spell a null as empty text, which delta-rs keeps.
+    has_null_text = any(_is_null_text(value) for file in snapshot.files for value in file.partition.values())
+    if uses(_BEYOND_DELTA_RS) or is_clone or has_null_text or any(map(type_name, _fields(snapshot.schema))):
         return
     yield "deltalake"
     is_mapped = snapshot.properties.get("delta.columnMapping.mode", "none") != "none"
     is_newer = (snapshot.protocol or "").startswith("reader 2") or uses(_BEYOND_POLARS)
     if not (is_mapped or is_newer) and _has_usual_times(snapshot, profile):
         yield "polars"
+
+
+def _is_null_text(value: pa.Scalar) -> bool:
+    return isinstance(value, pa.BinaryScalar) and not value.is_valid
 
 
 def _for_iceberg(snapshot: Snapshot) -> Iterator[Library]:
@@ -89,7 +95,7 @@ def _for_plain_files(table: FooterTable, snapshot: Snapshot, profile: TableProfi
     stored, names = list(_fields(table.common_schema)), snapshot.schema.names
     has_usual_types = all(any(is_kind(field.type) for is_kind in _USUAL_TYPES) for field in stored)
     has_distinct_names = len(set(map(str.lower, names))) == len(table.common_schema) + len(snapshot.partition_columns)
-    if not (has_usual_types and has_distinct_names) or any(map(type_name, _fields(snapshot.schema))):
+    if not (has_usual_types and has_distinct_names and all(names)) or any(map(type_name, _fields(snapshot.schema))):
         return
     if _has_usual_times(snapshot, profile) and all(_has_usual_folders(table.uri, f, snapshot) for f in snapshot.files):
         yield "pyarrow"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from lakelore.model.addresses import Address
 from lakelore.model.documents import TableDoc
+from lakelore.model.schema import column_paths
 from lakelore.privacy.personal_values import MASK
 from lakelore.sources.formats import format_named
 
@@ -40,7 +41,10 @@ def _calls(doc: TableDoc) -> Iterator[tuple[str, _Call]]:
         yield "Spark", _in_session(doc, doc.address.name if doc.address else listed[2].split("."))
         return
     libraries = () if doc.address else doc.libraries
-    yield from zip(("PyArrow", "pandas", "Polars"), _in_python(doc, libraries), strict=True)
+    arrow, pandas, polars = _in_python(doc, libraries)
+    yield from (("PyArrow", arrow), ("pandas", pandas))
+    if _fits_polars(doc):
+        yield "Polars", polars
     if "spark" in libraries:
         load = f'spark.read.format("{doc.format}").load({_literal(doc.metadata_file or doc.uri)})'
         yield "Spark", _without_bookkeeping(doc, load)
@@ -68,6 +72,12 @@ def _in_python(doc: TableDoc, libraries: Sequence[str]) -> tuple[_Call, _Call, _
         code = f"StaticTable.from_metadata({_literal(doc.metadata_file)}).scan().to_arrow()"
         arrow = _Call(code, ["from pyiceberg.table import StaticTable"])
     return arrow, _as_pandas(arrow), arrow.within("pl.DataFrame({})", _POLARS)
+
+
+def _fits_polars(doc: TableDoc) -> bool:
+    """Polars has no wider decimals, and renames a column that has no name."""
+    inner = (path[-1] for path in column_paths(doc.columns, into_collections=True))
+    return all(column.name for column in doc.columns) and all((column.precision or 0) <= 38 for column in inner)
 
 
 def _as_pandas(arrow: _Call, options: str = "") -> _Call:
