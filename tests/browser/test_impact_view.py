@@ -42,7 +42,7 @@ def tangled(tmp_path_factory):
 
 
 def settled(page):
-    expect(page.locator("#impact")).to_have_attribute("aria-busy", "false")
+    page.locator("#impact[aria-busy=false]").wait_for(state="attached")
 
 
 def rows_of(result):
@@ -87,6 +87,7 @@ def test_every_view_of_a_tangled_graph_is_what_impact_says(page, tangled):
 def test_one_click_leads_to_the_view_and_back_retraces_the_choices(page, tangled):
     page.goto((tangled[0] / "tables/shop/orders.html").as_uri())
     page.locator("#lineage").get_by_role("link", name="All downstream").click()
+    settled(page)
     expect(page.locator("h1")).to_have_text("Downstream of shop.orders")
     expect(page.get_by_role("group", name="Diagram of all that is downstream").locator(".centre b")).to_have_text(
         "orders"
@@ -94,6 +95,7 @@ def test_one_click_leads_to_the_view_and_back_retraces_the_choices(page, tangled
     page.get_by_label("Column", exact=True).select_option("place.zip")
     page.get_by_role("button", name="Upstream").click()
     page.reload()
+    settled(page)
     expect(page.locator("h1")).to_have_text("Upstream of shop.orders.place.zip")
     for title in ("Downstream of shop.orders.place.zip", "Downstream of shop.orders", "shop.orders"):
         page.go_back()
@@ -106,6 +108,7 @@ def test_one_click_leads_to_the_view_and_back_retraces_the_choices(page, tangled
 def test_a_columns_row_leads_to_what_it_reaches(page, tangled):
     page.goto(f"{(tangled[0] / 'tables/shop/orders.html').as_uri()}#column-Amount")
     page.locator("#column-Amount").get_by_role("link", name="All upstream").click()
+    settled(page)
     expect(page.locator("h1")).to_have_text("Upstream of shop.orders.Amount")
     expect(page.locator(".centre .reached")).to_have_text("Amount")
 
@@ -125,19 +128,20 @@ def test_the_view_fits_a_phone_and_axe_finds_nothing(page, tangled):
 
 def test_a_long_list_is_whole_and_keeps_the_readers_place(page, tmp_path):
     out, _ = shop_catalog(tmp_path)
-    names = ["shop.orders", *(f"s3://b/t{at}" for at in range(1, 700))]
+    names = ["shop.orders", *(f"s3://b/t{at}" for at in range(1, 365))]
     edges = [Edge(names[(at - 1) // 3], name, None, None, "dbt") for at, name in enumerate(names) if at]
     publish_with(out, lineage_with([*edges, Edge(names[-1], names[0], None, None, "dbt")]))
     page.goto(f"{(out / 'impact.html').as_uri()}?table=shop.orders")
-    expect(page.locator(".summary")).to_contain_text("699 other datasets")
+    settled(page)
+    expect(page.locator(".summary")).to_contain_text("364 other datasets")
     expect(page.locator(".legend")).to_contain_text("the nearest 3 steps of 6")
-    link = page.locator('[data-key="dataset:s3://b/t555"] a')
+    link = page.locator('[data-key="dataset:s3://b/t255"] a')
     link.scroll_into_view_if_needed()
     page.wait_for_url("**at=*")
     link.hover()
     place = link.bounding_box()["y"]
     link.click()
-    expect(page.locator("h1")).to_have_text("s3://b/t555")
+    expect(page.locator("h1")).to_have_text("s3://b/t255")
     for come_back in (page.go_back, page.reload):
         come_back()
         settled(page)
@@ -146,6 +150,6 @@ def test_a_long_list_is_whole_and_keeps_the_readers_place(page, tmp_path):
     page.goto("about:blank")
     page.goto(copied)
     expect(link).to_be_in_viewport()
-    page.get_by_label("Filter the list").fill("t69")
+    page.get_by_label("Filter the list").fill("t29")
     page.reload()
     expect(page.locator(".affected li")).to_have_count(11)

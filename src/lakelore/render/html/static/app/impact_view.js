@@ -53,7 +53,10 @@ function setUpImpactView(root, data, graph, boxOf) {
     shownSearch = subjectInAddress();
     const { node, column, problem } = impactSubject(data);
     const notice = problem && make("p.notice.warn", {}, problem);
-    if (node === undefined) return root.replaceChildren(notice);
+    if (node === undefined) {
+      root.ariaBusy = false;
+      return root.replaceChildren(notice);
+    }
     const [kind, name, , columns] = data.nodes[node];
     const view = { data, graph, boxOf, direction: addressValues("direction")[0] === "upstream" ? "upstream" : "downstream" };
     const [box, impact] = [boxOf(boxId(kind, name)), impactOf(data, view.direction, node, column)];
