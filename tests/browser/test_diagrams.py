@@ -28,7 +28,7 @@ def test_lineage_leads_to_jobs_datasets_and_columns(demo, page):
     demo("tables/bronze/stock_counts.html")
     expect(page.locator(".label", has_text="count_stock")).to_contain_text("failed")
     page.get_by_role("group", name="Diagram of lineage").get_by_role("link", name="count_stock").click()
-    expect(page.locator("#runs")).to_contain_text("PermissionError")
+    expect(page.locator("#findings")).to_contain_text("PermissionError")
     page.get_by_role("group", name="Diagram of the job").get_by_role("link", name="sftp://").click()
     expect(page.locator("#operations")).to_contain_text("failed")
     demo("tables/silver/supplier_prices.html")

@@ -22,7 +22,7 @@ def dashboard_marks(site: Site, exposure: Exposure) -> list[Mark]:
 
 def failed_writers(site: Site, name: str) -> list[str]:
     """Returns the failed jobs that tried to write the dataset, and never have."""
-    jobs = [*(site.jobs[each.job] for each in site.findings.of(name) if each.job), *site.findings.stopped_jobs(name)]
+    jobs = (site.jobs[each.job] for each in site.findings.of(name) if each.job)
     return [job.name for job in jobs if name not in job.writes and name in meant_to_write(job)]
 
 

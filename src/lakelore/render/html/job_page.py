@@ -73,10 +73,9 @@ def last_status(site: Site, job: Job) -> Html:
 
 def _findings(page: Page, job: Job) -> PageSection | None:
     site = page.site
-    findings, datasets = site.findings.of_job(job.name), site.findings.behind(job.name)
-    if not findings and not datasets:
+    if not (findings := site.findings.of_job(job.name)):
         return None
-    dashboards = dashboards_behind(site, job.name)
+    datasets, dashboards = site.findings.behind(job.name), dashboards_behind(site, job.name)
     items: list[Content] = [
         (page.dataset_link(name), tag("small", (owner := owner_of(site, name)) and f"owned by {owner}"))
         for name in datasets[:AFFECTED_NAMED]
@@ -85,9 +84,7 @@ def _findings(page: Page, job: Job) -> PageSection | None:
     everything = tag("a", "See all that is downstream", href=impact_href(page, "downstream", job=job.name))
     footer = tag("p.jobs", affected_summary(len(datasets), len(dashboards)), " ", tag("span.scripted", everything))
     affected = bool(items) and tag("div.sides", side("Affected downstream", items, footer))
-    return PageSection(
-        "findings", "Findings", (bool(findings) and findings_list(findings), affected), f"{len(findings):,} open"
-    )
+    return PageSection("findings", "Findings", (findings_list(findings), affected), f"{len(findings):,} open")
 
 
 def run_strip(job: Job) -> Html:
