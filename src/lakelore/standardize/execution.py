@@ -112,13 +112,13 @@ class Execution:
 
     def _matches_once(self, lookup: Lookup, rows: str) -> bool:
         """Returns whether the dependency's keys are unique, which spares a pass over the rows."""
-        dependency = self._views[Reference(lookup.dependency)]
+        keys = listed(dict.fromkeys(map(str.lower, lookup.pairs.values())))
+        dependency = self._define(f"SELECT {keys} FROM {STAGING}", self._views[Reference(lookup.dependency)])
         ours, theirs = (
             {field.name.lower(): field.type for field in self._engine.schema(view)} for view in (rows, dependency)
         )
-        if not all(_compare_uncast(ours[a.lower()], theirs.get(b.lower())) for a, b in lookup.pairs.items()):
+        if not all(_compare_uncast(ours[a.lower()], theirs[b.lower()]) for a, b in lookup.pairs.items()):
             return False
-        keys = listed(lookup.pairs.values())
         return not self.first_row(f"SELECT 1 AS found FROM {STAGING} GROUP BY {keys} HAVING count(*) > 1", dependency)
 
     def _refuse_duplicate_matches(self, step: Step, view: str, keys: list[str], query: str) -> None:
@@ -157,9 +157,9 @@ class Execution:
         return str(error) if self._gate.shows_personal else _with_hint(sql_error(str(error), self._literals))
 
 
-def _compare_uncast(ours: pa.DataType, theirs: pa.DataType | None) -> bool:
+def _compare_uncast(ours: pa.DataType, theirs: pa.DataType) -> bool:
     """A cast can make different keys equal, as it does '1' and '01' when they are compared with a number."""
-    if theirs is not None and pa.types.is_integer(ours) and pa.types.is_integer(theirs):
+    if pa.types.is_integer(ours) and pa.types.is_integer(theirs):
         return True
     return ours == theirs and ours in (STRING, DATE)
 

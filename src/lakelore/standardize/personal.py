@@ -35,7 +35,7 @@ def derived_personal_columns(
     inputs: Mapping[Reference, Input],
     table_names: Mapping[Input, str],
     mentioned: set[str],
-    by_values: Callable[[Input, Sequence[str]], list[ColumnProfile]],
+    by_values: Callable[[Input, Sequence[Column]], list[ColumnProfile]],
 ) -> set[str]:
     """Returns the columns, dropped ones too, made from a column, field or key that is personal.
 
@@ -47,7 +47,7 @@ def derived_personal_columns(
         read = [column for column in table.describe_columns() if "*" in mentioned or column.name.lower() in mentioned]
         paths, names = list(column_paths(read, into_collections=True)), (table_names[table], PurePath(table.uri).name)
         named = [path for path in paths if any(personal_reason(path, name) for name in names)]
-        found = {each.path for each in by_values(table, [each.name for each in read if (each,) not in named])}
+        found = {each.path for each in by_values(table, [each for each in read if (each,) not in named])}
         for path in (*named, *(path for path in paths if _is_or_holds(path, found))):
             personal.setdefault((table.identity, path[0].name), []).append(path)
         keys |= {path[-1].lower() for path in found if len(path) > 1}

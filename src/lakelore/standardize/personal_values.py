@@ -9,6 +9,7 @@ import pyarrow as pa
 from lakelore.engines.router import Router
 from lakelore.facts.profiling import measure_table
 from lakelore.model.documents import ScanOptions
+from lakelore.model.schema import Column, column_paths
 from lakelore.model.statistics import ColumnProfile
 from lakelore.sources.arrays import take
 from lakelore.sources.catalogs.spark import quoted
@@ -16,29 +17,35 @@ from lakelore.sources.columns import columns_of
 from lakelore.sources.frames import FrameTable
 from lakelore.standardize.engines.engine import SqlEngine
 from lakelore.standardize.sql.text import listed
+from lakelore.standardize.sql.types import MAX_PRECISION
 
 _VALUES_JUDGED = 512
 _ROWS_FETCHED = 8192
+_TELLING = {"STRING", "BINARY", "INT", "BIGINT", "DOUBLE", "DECIMAL"}
+_OTHER_TYPES = {"STRUCT", "ARRAY", "MAP", "TINYINT", "SMALLINT", "FLOAT", "BOOLEAN", "DATE", "TIMESTAMP", "NULL"}
 
 
-def personal_profiles(view: str, names: Sequence[str], table_name: str, engine: SqlEngine) -> list[ColumnProfile]:
+def personal_profiles(view: str, columns: Sequence[Column], table_name: str, engine: SqlEngine) -> list[ColumnProfile]:
     """Returns the profiles of those of these columns, and of the paths within them, that are personal."""
-    schema = engine.schema(view)
-    samples = dict(_samples(view, [name for name in names if _may_tell(schema.field(name).type)], engine))
+    samples = dict(_samples(view, [column.name for column in columns if _may_tell(column)], engine))
     if not samples:
         return []
     rows = max(map(len, samples.values()))
     padded = (pa.concat_arrays([each, pa.nulls(rows - len(each), each.type)]) for each in samples.values())
     table = FrameTable(pa.Table.from_arrays(list(padded), list(samples)))
     with Router() as counter:
-        columns = columns_of(table.read_snapshot())
-        measured = measure_table(table, table_name, columns, ScanOptions("all"), counter, datetime.now(UTC))
+        sampled = columns_of(table.read_snapshot())
+        measured = measure_table(table, table_name, sampled, ScanOptions("all"), counter, datetime.now(UTC))
     within = (each for profile in measured.column_profile for each in (profile, *profile.inner_paths()))
     return [each for each in within if each.personal and not each.inside]
 
 
-def _may_tell(kind: pa.DataType) -> bool:
-    return not (pa.types.is_temporal(kind) or pa.types.is_boolean(kind) or pa.types.is_null(kind))
+def _may_tell(column: Column) -> bool:
+    """Only text and long numbers can look personal, and every engine must have a type for all that is beside them."""
+    parts = [path[-1] for path in column_paths([column], into_collections=True)]
+    kinds = {part.data_type for part in parts}
+    fits = kinds <= _TELLING | _OTHER_TYPES and all((part.precision or 0) <= MAX_PRECISION for part in parts)
+    return fits and bool(kinds & _TELLING)
 
 
 def _samples(view: str, names: Sequence[str], engine: SqlEngine) -> Iterator[tuple[str, pa.Array]]:

@@ -10,6 +10,7 @@ from pathlib import PurePath
 import pyarrow as pa
 
 from lakelore.model.documents import ValuesPolicy
+from lakelore.model.schema import Column
 from lakelore.model.statistics import ColumnProfile
 from lakelore.model.tracking import ColumnSource
 from lakelore.privacy.gate import Gate
@@ -236,14 +237,12 @@ class Preparation:
     def personal_columns(self, raw: Input | None) -> set[str]:
         """`raw` has the source's rows that the run takes. With None, no values are judged."""
 
-        def by_values(table: Input, names: Sequence[str]) -> list[ColumnProfile]:
+        def by_values(table: Input, columns: Sequence[Column]) -> list[ColumnProfile]:
             if raw is None:
                 return []
             with self.gate.errors():
                 view = self._view_of(raw if table is self.source else table)
-            present = self.engine.schema(view).names
-            readable = [name for name in names if name in present]
-            return personal_profiles(view, readable, PurePath(table.uri).name, self.engine)
+            return personal_profiles(view, columns, PurePath(table.uri).name, self.engine)
 
         steps, tables = self._plain_steps, self.tables()
         return derived_personal_columns(self.config, steps, self._inputs, tables, self.mentioned, by_values)

@@ -12,11 +12,12 @@ from contextlib import suppress
 import msgspec
 
 from lakelore.errors import NotFoundError, StorageError
-from lakelore.model.events import COLUMNS, Event, arrow_schema
+from lakelore.model.events import COLUMNS, Event
 from lakelore.model.record import Json, Record, from_json, to_json
 from lakelore.storage.location import Location, PathOrUri
 from lakelore.storage.locator import Locator
 from lakelore.storage.mounts import MountedLocation, for_writing
+from lakelore.tracking.event_files import as_parquet
 from lakelore.tracking.mounted import MOUNTED_PREFIX, taking_turns
 from lakelore.version import __version__
 
@@ -72,7 +73,7 @@ class Store:
         if is_new:
             self._stamp()
         prefix = MOUNTED_PREFIX if isinstance(self.root, MountedLocation) else "event-"
-        name, data = f"{prefix}{uuid.uuid4().hex}.parquet", _parquet(events)
+        name, data = f"{prefix}{uuid.uuid4().hex}.parquet", as_parquet(events)
         with taking_turns(self.root):
             (self.root / name).create(data)
             return self.commit({name: len(data)}, rows=len(events))
@@ -200,20 +201,6 @@ def _layout() -> Json:
     fields = [{"name": name, "type": kind, "nullable": True, "metadata": {}} for name, kind in COLUMNS.items()]
     schema = _json_text({"type": "struct", "fields": fields})
     return {"format": {"provider": "parquet", "options": {}}, "schemaString": schema, "partitionColumns": []}
-
-
-def _parquet(events: Sequence[Event]) -> bytes:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-    from pyarrow.json import ParseOptions, ReadOptions, read_json
-
-    # The rows go through JSON, since making Arrow arrays from Python objects imports pandas, which is slow.
-    lines, sink = pa.BufferOutputStream(), pa.BufferOutputStream()
-    size = lines.write(msgspec.json.Encoder().encode_lines(events))
-    in_one_block = ReadOptions(use_threads=False, block_size=size)
-    rows = read_json(pa.BufferReader(lines.getvalue()), in_one_block, ParseOptions(explicit_schema=arrow_schema()))
-    pq.write_table(rows, sink, compression="none", use_dictionary=False, write_statistics=False, store_schema=False)
-    return bytes(sink.getvalue())
 
 
 def _json_text(value: object) -> str:

@@ -126,7 +126,7 @@ class TableAccess:
         folder, schema = self._staging.new_folder(), self._engine.schema(view)
         self._engine.write_parquet(view, folder)
         if not any(folder.glob("*.parquet")):
-            if self._engine.fetch(view, 1).num_rows:
+            if self._spark and self._engine.fetch(view, 1).num_rows:
                 raise InputError(
                     "Spark wrote its rows out of this machine's sight. Give a staging path that both share."
                 )
