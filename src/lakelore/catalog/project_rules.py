@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from lakelore.catalog.path_names import segments_in_project
 from lakelore.config.settings import Settings
 from lakelore.model.documents import ScanOptions
 from lakelore.model.reports import TableRef
 from lakelore.sources.discovery import Found
 from lakelore.sources.naming import NamedTable
+from lakelore.sources.path_names import segments_in_project
 from lakelore.sources.table import Table
 from lakelore.storage.locator import Locator
 

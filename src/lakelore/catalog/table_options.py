@@ -7,7 +7,6 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from lakelore.annotations.names import TableNames, Warn, warn_of_first
-from lakelore.catalog.path_names import names_by_path
 from lakelore.config.problems import nearest
 from lakelore.config.settings import THRESHOLD_SECTIONS, ColumnSettings, Settings, TableSettings
 from lakelore.config.settings_file import read_part
@@ -18,6 +17,7 @@ from lakelore.monitoring.thresholds import is_glob
 from lakelore.privacy.gate import Gate
 from lakelore.privacy.verdicts import is_named_by
 from lakelore.sources.naming import Named, NamedTable, listed_names, matcher, matches_end, matching, nearest_hint
+from lakelore.sources.path_names import names_by_path
 from lakelore.storage.locator import Locator
 
 S = TypeVar("S", TableSettings, ColumnSettings)
