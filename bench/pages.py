@@ -22,6 +22,7 @@ from lakelore.output.folder import OutputFolder
 TABLES, COLUMNS, WIDE = 5000, 20, 2000
 WORDS = "order customer account event price stock item region payment session device invoice ledger route claim".split()  # noqa: SIM905
 QUERIES = ("e", "or", "order", "price_stock", "customer ledger", "area7 item", "claim_19.route", "of the region", "zzz")
+QUERIES += ("invoices", "paymnt", "custmer ledgr")
 
 # Each gives the milliseconds until the frame after the work, so layout and paint are included.
 PAINTED = "await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));"
@@ -29,6 +30,12 @@ USABLE = f"""async (selector) => {{
   while (!document.querySelector(selector)) await new Promise((done) => setTimeout(done, 5));
   {PAINTED} return performance.now();
 }}"""
+# The browser reports only tasks of 50 ms or more.
+WATCH_PAUSES = """() => {
+  window.pauses = [50];
+  new PerformanceObserver((tasks) => pauses.push(...tasks.getEntries().map((task) => task.duration)))
+    .observe({ type: "longtask" });
+}"""
 TYPED = f"""async ([selector, text]) => {{
   const [input, start] = [document.querySelector(selector), performance.now()];
   input.value = text;
@@ -93,11 +100,13 @@ def time_once(browser, site: Path) -> dict[str, float]:
     page = browser.new_page(viewport={"width": 1440, "height": 900})
     page.goto((site / "index.html").as_uri())
     times = {"index": page.evaluate(USABLE, ".tree a")}
+    page.evaluate(WATCH_PAUSES)
     started = time.perf_counter()
     page.keyboard.press("/")
     page.keyboard.press("a")
     page.evaluate(USABLE, "[role=option]")
     times["first"] = 1000 * (time.perf_counter() - started)
+    times["pause"] = page.evaluate("Math.max(...pauses)")
     times |= {query: page.evaluate(TYPED, [".search input", query]) for query in QUERIES}
     times["filter"] = page.evaluate(TYPED, ["#tables input", "order"])
     page.goto((site / "tables/wide.html").as_uri())
@@ -118,9 +127,10 @@ def pages(lakes: Path, rounds: int) -> None:
     print_row("In Chromium, from disk", "Time", "Target", header=True)
     for title, millis, target in (
         ("The overview is usable", median["index"], "1,000 ms"),
-        ("A search answers, the slowest of nine", max(median[query] for query in QUERIES), "50 ms"),
+        (f"A search answers, the slowest of {len(QUERIES)}", max(median[query] for query in QUERIES), "50 ms"),
         ("A page of 2,000 columns opens", median["wide"], "1,000 ms"),
         ("A page's first search, if typed before its index has loaded", median["first"], ""),
+        ("The page's longest pause meanwhile, at most", median["pause"], ""),
         ("The table list is filtered", median["filter"], ""),
     ):
         print_row(title, f"{millis:,.0f} ms", target)

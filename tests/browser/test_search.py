@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 import lakelore
 
 from support.browser import search
-from support.lakes import write
-from support.queries import QUERIES, WITHHELD, write_catalog
+from support.lakes import shared, write
+from support.queries import QUERIES, UNTUNED_QUERIES, WITHHELD, write_catalog
 
 PHONE = {"width": 390, "height": 844}
 # Asks each query, and gives the links of its results. It is one call, since each takes longer than a search.
@@ -50,7 +50,7 @@ def places_found(page, queries):
         path, _, column = unquote(link).partition("/out/")[2].partition("#column-")
         return re.sub(r"^\w+/|(-\w{10})?\.html$", "", path).replace("/", ".").replace("-", "."), column or None
 
-    ask(page, "orders").first.wait_for()
+    ask(page, queries[0]).first.wait_for()
     return {query: list(map(place, links)) for query, links in zip(queries, page.evaluate(ASK, queries), strict=True)}
 
 
@@ -78,10 +78,11 @@ def test_a_result_says_why_it_matched(page, overview):
         "hold": "value: On hold",
         "fulfilment": "owner: fulfilment",
         "certified": "tag: certified",
-        "contry": "country, for “contry”",
         "sales turnover": "revenue, a synonym of turnover",
     }.items():
         expect(ask(page, query).first.locator(".why")).to_have_text(reason)
+    expect(ask(page, "contry").first.locator(".corrected")).to_have_text("contry → country")
+    expect(ask(page, "contry checkout").filter(has_text="→")).to_have_count(1)
     expect(ask(page, "refund").first.locator("small mark")).to_have_text("refunds")
     expect(ask(page, "unitprices").first.locator("mark")).to_have_text(["unit", "Price"])
     ask(page, "the revenue by country")
@@ -163,3 +164,12 @@ def test_any_text_is_words_and_no_syntax(page, overview):
     for query in ("(.*", "__proto__ constructor", "\\ud800", "z" * 500):
         ask(page, query)
         expect(page.locator(".results > p")).to_have_text("Nothing matches.")
+
+
+def test_queries_that_nothing_was_tuned_on(page, out):
+    lakelore.generate(shared("schemas"), out, relations=False)
+    page.goto((out / "index.html").as_uri())
+    opened, on_page = lakelore.open_catalog(out), places_found(page, list(UNTUNED_QUERIES))
+    in_python = {query: [(m.name, m.column) for m in opened.search(query, 30).matches] for query in UNTUNED_QUERIES}
+    assert {query: places[:1] for query, places in on_page.items()} == {q: [at] for q, at in UNTUNED_QUERIES.items()}
+    assert {query: places[:1] for query, places in in_python.items()} == {q: [at] for q, at in UNTUNED_QUERIES.items()}

@@ -65,12 +65,14 @@ class SearchIndex:
         if not 0 < len(typed) <= RANKING.max_words:
             raise InputError(f"Search for 1 to {RANKING.max_words} words of letters or digits.")
         total, entries = self._run(self._query(words, Occur.Must), limit)
-        if not total and (words := tuple(map(self._corrected, typed))) != typed:
+        corrected = None
+        if not total:
+            telling = tuple(word for word in typed if word not in RANKING.stop_words) or typed
+            words = tuple(map(self._corrected, telling))
+            corrected = None if words == telling else " ".join(words)
             total, entries = self._run(self._query(words, Occur.Must), limit)
-        corrected = None if words == typed else " ".join(words)
         has_every_word = total > 0
         if not has_every_word and len(words) > 1:
-            words = tuple(word for word in words if word not in RANKING.stop_words) or words
             total, entries = self._run(self._query(words, Occur.Should), limit)
         wanted = {word for phrasing in self._phrasings(words) for word in phrasing}
         matches = [_with_what_matched(self._data.match_at(entry), wanted) for entry in entries]

@@ -120,11 +120,11 @@ function searchCatalog(index, query) {
   const asTyped = bestMatches(index, typed, termOf, true);
   if (asTyped.total) return { ...asTyped, corrections: [], hasEveryWord: true };
 
-  const words = typed.map((word) => (termOf(word).scores.some(Boolean) ? word : nearestWord(index, word)));
-  const corrections = words.map((word, at) => [typed[at], word]).filter(([wrong, right]) => wrong !== right);
-  const corrected = corrections.length ? bestMatches(index, words, termOf, true) : asTyped;
-  if (corrected.total || words.length < 2) return { ...corrected, corrections, hasEveryWord: true };
-
-  const telling = words.filter((word) => !index.ranking.stopWords.includes(word));
-  return { ...bestMatches(index, telling.length ? telling : words, termOf, false), corrections, hasEveryWord: false };
+  const telling = typed.filter((word) => !index.ranking.stopWords.includes(word));
+  const kept = telling.length ? telling : typed;
+  const words = kept.map((word) => (termOf(word).scores.some(Boolean) ? word : nearestWord(index, word)));
+  const corrections = words.map((word, at) => [kept[at], word]).filter(([wrong, right]) => wrong !== right);
+  const withAll = corrections.length || words.length < typed.length ? bestMatches(index, words, termOf, true) : asTyped;
+  const hasEveryWord = withAll.total > 0 || words.length < 2;
+  return { ...(hasEveryWord ? withAll : bestMatches(index, words, termOf, false)), corrections, hasEveryWord };
 }

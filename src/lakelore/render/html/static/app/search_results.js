@@ -29,7 +29,7 @@ function excerpt(index, text, terms) {
 }
 
 // Returns the reasons that the name and the description do not show, each as a list of pieces.
-function reasonsFor(index, { entry, terms, reason }, corrections) {
+function reasonsFor(index, { entry, terms, reason }) {
   const { entries, lists, texts } = index;
   const levelOf = (text) => Math.max(...terms.map(({ inTexts }) => inTexts[text]));
   const matching = (list, least) => membersOf(lists, list).filter((text) => levelOf(text) >= least).sort((a, b) => levelOf(b) - levelOf(a));
@@ -38,7 +38,6 @@ function reasonsFor(index, { entry, terms, reason }, corrections) {
     ...values.map((text) => ["value: ", ...excerpt(index, texts[text], terms)]),
     ...matching(entries.labels[entry], START).map((text) => marked(index, texts[text], terms)),
     ...(reason ? [[reason]] : []),
-    ...corrections.map(([wrong, right]) => [`${right}, for “${wrong}”`]),
   ];
 }
 
@@ -48,7 +47,8 @@ function resultOption(index, match, position, corrections) {
   const isColumn = entries.kind[entry] === COLUMN_ENTRY;
   const [name, description] = [isColumn ? texts[entries.name[entry]] : subjectName, texts[entries.description[entry]]];
   const fragment = isColumn ? `column-${quoted(name)}` : anchor;
-  const reasons = reasonsFor(index, match, corrections).map((pieces) => make("span", {}, ...pieces));
+  const reasons = reasonsFor(index, match).map((pieces) => make("span", {}, ...pieces));
+  const mistyped = corrections.filter(([, right]) => terms.some(({ word, scores }) => word === right && scores[entry]));
   const title = make(
     "span",
     {},
@@ -58,6 +58,7 @@ function resultOption(index, match, position, corrections) {
     anchor && make("em.badge", {}, kind === "term" ? "glossary" : kind),
     entries.deprecated[entry] && make("em.badge.warn", {}, "deprecated"),
     !anchor && markBadge(page),
+    ...mistyped.map(([wrong, right]) => make("span.corrected", {}, `${wrong} → ${right}`)),
   );
   return make(
     `a.${isColumn ? "column" : kind}`,
@@ -68,9 +69,8 @@ function resultOption(index, match, position, corrections) {
   );
 }
 
-function resultStatus({ total, matches, corrections, hasEveryWord }) {
+function resultStatus({ total, matches, hasEveryWord }) {
   if (!total) return "Nothing matches.";
   const amount = total > matches.length ? `The best ${matches.length} of ${total.toLocaleString("en")}` : counted(total, "result");
-  const instead = corrections.length ? ` for ${corrections.map(([, right]) => right).join(", ")}` : "";
-  return hasEveryWord ? amount + instead : `Nothing has every word. ${amount} with some of them`;
+  return hasEveryWord ? amount : `Nothing has every word. ${amount} with some of them`;
 }
