@@ -96,12 +96,13 @@ class SearchIndex:
         return _best([self._phrasing_query(words, occur), *map(rephrased, self._phrasings(words)[1:])])
 
     def _phrasings(self, words: Words) -> list[Words]:
-        """Returns the words, then the same with synonyms in their place, and last joined into one."""
+        """Returns the words, then the same with synonyms in their place, and last joined into one if the catalog has that."""
         phrasings = [words]
         for group in self._synonyms:
             others = (other for phrasing in phrasings for other in _substituted(phrasing, group))
             phrasings += list(islice(others, RANKING.max_phrasings - len(phrasings)))
-        return [*phrasings, ("".join(words),)] if len(words) > 1 else phrasings
+        joined = "".join(words)
+        return [*phrasings, (joined,)] if len(words) > 1 and self._vocabulary.has_part(joined) else phrasings
 
     def _phrasing_query(self, words: Words, occur: Occur) -> Query:
         queries, stems = list(map(self._queries_for, words)), stems_of(*words)

@@ -64,7 +64,7 @@ class WordMatches(NamedTuple):
 class Vocabulary:
     def __init__(self, uses: Mapping[str, int]) -> None:
         """`uses` has every word of the catalog, with the number of entries that have it."""
-        self._uses = uses
+        self._uses, self._all_words = uses, " ".join(uses)
         self._by_stem: defaultdict[str, list[str]] = defaultdict(list)
         words = [word for word in uses if not _CODE.search(word)]
         for word, stem in zip(words, stems_of(*words), strict=True):
@@ -78,6 +78,9 @@ class Vocabulary:
         # Chinese, Japanese and Thai have no spaces, so a word may start anywhere.
         start = [other for other in inside if other.startswith(word)] if word.isascii() else inside
         return WordMatches(inside, start, same_stem, [word])
+
+    def has_part(self, word: str) -> bool:
+        return _without_ending(word) in self._all_words
 
     def splits(self, word: str) -> list[Words]:
         """Returns the runs of words that spell this one, as `unit price` does `unitprices`, up to its ending."""

@@ -18,6 +18,12 @@ function searchWords(text) {
   return folded(spaced).normalize().replace(/[ß-ς]/g, (letter) => PLAIN_LETTERS[letter] ?? letter).match(ANY_WORD) ?? [];
 }
 
+// A stem may end in a letter that its word lacks there, as `countri` does.
+function withoutEnding(word) {
+  const stem = porter2.stem(word);
+  return word.startsWith(stem) ? stem : word.slice(0, stem.length - 1);
+}
+
 // Lets the page answer keys and clicks between slices of the work.
 async function eachInSlices(items, work) {
   let due = performance.now() + LONGEST_PAUSE_MS;
@@ -83,9 +89,7 @@ function bestOfMembers(levels, { members, starts }, size) {
 
 // Yields the texts in which several words in a row spell the word, as unit_price does `unitprices`.
 function* textsThatSpell({ numbers, words, wordsOfText: { members, starts }, textsWithWord }, word) {
-  const stem = porter2.stem(word);
-  // A stem may end in a letter that its word lacks there, as `countri` does.
-  const wanted = word.startsWith(stem) ? stem : word.slice(0, stem.length - 1);
+  const wanted = withoutEnding(word);
 
   function spells(first, text) {
     for (let from = starts[text]; from < starts[text + 1]; from++) {

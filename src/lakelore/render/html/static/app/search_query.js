@@ -3,8 +3,8 @@ const MOST_RESULTS = 30;
 // The numbers of the kinds in model/search.py.
 const [TABLE_ENTRY, COLUMN_ENTRY] = [0, 1];
 
-// Returns the words, then the same with synonyms in their place, and last joined into one.
-function phrasingsOf({ phrases, ranking }, words) {
+// Returns the words, then the same with synonyms in their place, and last joined into one if the catalog has that.
+function phrasingsOf({ phrases, words: vocabulary, ranking }, words) {
   const stemsOf = (phrase) => phrase.map(porter2.stem).join(" ");
   const phrasings = [{ words }];
   for (const group of phrases) {
@@ -20,7 +20,8 @@ function phrasingsOf({ phrases, ranking }, words) {
       }
     }
   }
-  return words.length > 1 ? [...phrasings, { words: [words.join("")] }] : phrasings;
+  const [joined, part] = [words.join(""), withoutEnding(words.join(""))];
+  return words.length > 1 && vocabulary.some((word) => word.includes(part)) ? [...phrasings, { words: [joined] }] : phrasings;
 }
 
 // Returns what the word earns in each entry, and whether the entry has it itself, and not only in its parent's name.

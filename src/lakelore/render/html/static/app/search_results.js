@@ -8,7 +8,7 @@ function marked({ numbers }, text, terms) {
   const words = pieces.map((piece) => searchWords(piece).join(""));
   const hits = words.map((word) => terms.find(({ inWords }) => inWords[numbers.get(word)]));
   const plain = words.join("");
-  const spelled = terms.filter((term) => !hits.includes(term) && plain.includes(porter2.stem(term.word)));
+  const spelled = terms.filter((term) => !hits.includes(term) && plain.includes(withoutEnding(term.word)));
   return pieces.flatMap((piece, at) => {
     const [word, hit] = [words[at], hits[at]];
     if (!hit) return word && spelled.some((term) => term.word.includes(word)) ? make("mark", {}, piece) : piece;
@@ -22,7 +22,7 @@ function marked({ numbers }, text, terms) {
 // Starts a long text shortly before its first match.
 function excerpt(index, text, terms) {
   const lower = text.toLowerCase();
-  const first = Math.min(...terms.map(({ word }) => lower.indexOf(porter2.stem(word).replace(/i$/, ""))).filter((at) => at >= 0));
+  const first = Math.min(...terms.map(({ word }) => lower.indexOf(withoutEnding(word))).filter((at) => at >= 0));
   const start = first > 2 * EXCERPT_LEAD && first < Infinity ? Math.max(text.lastIndexOf(" ", first - EXCERPT_LEAD) + 1, first - 2 * EXCERPT_LEAD) : 0;
   const end = start + EXCERPT_LENGTH;
   return [start && "…", ...marked(index, text.slice(start, end), terms), end < text.length && "…"];
