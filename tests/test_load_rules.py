@@ -14,6 +14,7 @@ from lakelore.model.loads import LoadHistory
 from lakelore.monitoring.days import day_number, month_edge
 from lakelore.monitoring.loads.alerts import load_alerts
 from lakelore.monitoring.usual_range import Tolerance, violated_range
+from lakelore.render.wording.loads import amount
 
 from support.judged_loads import ANY_COLUMNS, DAYS, after, ordinary, record
 from support.sales import FIRST_DAY, every, sales
@@ -146,3 +147,11 @@ def test_any_values_can_be_judged_stored_and_told(columns, mode):
     stored = msgspec.json.decode(msgspec.json.encode(record(loads)), type=LoadHistory)
     assert stored == record(loads)
     assert all(alert.message.startswith("In version ") for alert in load_alerts(stored, 0))
+
+
+@pytest.mark.parametrize(
+    ("value", "spread", "text"),
+    [(123.456, 0, "123.5"), (123.456, 0.02, "123.456"), (1000.26, 0.3, "1,000.26"), (24353.4, 24000, "24,353")],
+)
+def test_an_amount_keeps_the_digits_that_tell_it_from_the_usual(value, spread, text):
+    assert amount(value, spread) == text

@@ -8,8 +8,8 @@ from lakelore.lineage.name_ends import by_end
 from lakelore.model.paths import as_in_schema, spellings
 from lakelore.model.schema import Column, column_paths, path_of
 from lakelore.model.statistics import ColumnProfile
-from lakelore.monitoring.thresholds import is_glob
 from lakelore.privacy.verdicts import is_named_by
+from lakelore.sources.folders.globs import is_glob
 from lakelore.sources.naming import Named, matching
 
 Warn = Callable[[str], None]

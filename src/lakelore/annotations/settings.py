@@ -11,7 +11,7 @@ from lakelore.config.problems import nearest
 from lakelore.config.section import BOOLEANS
 from lakelore.config.settings import TableSettings
 from lakelore.model.annotations import Annotation, Link, TableAnnotation, Term
-from lakelore.monitoring.thresholds import is_glob
+from lakelore.sources.folders.globs import is_glob
 
 Sections = Iterable[tuple[str, TableSettings]]
 

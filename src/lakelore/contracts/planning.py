@@ -54,15 +54,18 @@ class Plan:
         self.rules = [replace(rule, id=each.rpartition("\0")[2]) for rule, each in zip(rules, ids, strict=True)]
 
     def _of_table(self, table: SchemaObject, place: Place) -> Iterator[Rule]:
+        key = table.primary_key
         for member, path, inner in members(table, place=place):
-            yield from self._of_member(member, table, path, inner)
+            yield from self._of_member(member, table, path, inner, key)
             yield from self._listed(member, table, path, inner)
-        if len(key := table.primary_key) > 1:
+        if len(key) > 1:
             words = f"{', '.join(key)} must be unique together"
             yield _rule(table, (), "primaryKey", words, Duplicates(tuple((name,) for name in key)))
         yield from self._listed(table, table, (), place)
 
-    def _of_member(self, member: Member, table: SchemaObject, path: FieldPath, place: Place) -> Iterator[Rule]:
+    def _of_member(
+        self, member: Member, table: SchemaObject, path: FieldPath, place: Place, key: FieldPath
+    ) -> Iterator[Rule]:
         if member.name:
             yield _rule(table, path, "exists", "must exist", Present())
         if declared := " and ".join(dict.fromkeys(filter(None, (member.logical_type, member.physical_type)))):
@@ -70,7 +73,7 @@ class Plan:
             yield _rule(table, path, "type", f"must have the type {declared}", HasType(member, is_older))
         if (member.required or member.primary_key) and path[-1] != KEYS:
             yield _rule(table, path, "required", "must not be null", Metric("nullValues"))
-        if member.unique or (len(path) == 1 and table.primary_key == path):
+        if member.unique or (len(path) == 1 and key == path):
             yield _rule(table, path, "unique", "must be unique", Duplicates((path,)))
         options = member.logical_type_options
         for name, value in _options(member):

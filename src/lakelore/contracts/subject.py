@@ -65,12 +65,16 @@ class Subject:
             raise
 
     @lazy
+    def _by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+    @lazy
     def gate(self) -> RuleGate:
         return RuleGate.for_rules(self.options, self.name, self.columns)
 
     def find(self, path: FieldPath) -> list[Column]:
         """Returns the columns that lead to a property. Raises `InputError` if the table lacks it."""
-        found = [pick_column(self.columns, path[0])]
+        found = [self._by_name.get(path[0]) or pick_column(self.columns, path[0])]
         for step in path[1:]:
             kind, position = _STEPS.get(step, ("STRUCT", None))
             if found[-1].data_type != kind or not (children := found[-1].children):

@@ -71,7 +71,7 @@ def deadline_after(writes: Sequence[float], timezone: str = "UTC", earlier: Sequ
     loads = _loads(writes)
     if len(loads) <= MIN_INTERVAL_GAPS or writes[-1] - writes[0] < _SHORTEST_HISTORY:
         if len(writes) <= RECENT_GAPS:
-            return Deadline(None, "too few writes show its rhythm")
+            return Deadline(None, "too few writes to know its rhythm")
         loads = writes
     loads = loads[-_MAX_LOADS:]
     typical = _gaps(loads)[(len(loads) - 1) // 2]

@@ -13,6 +13,7 @@ from lakelore.model.documents import TableDoc
 from lakelore.model.trends import TableTrend
 from lakelore.monitoring.judging import LakeState
 from lakelore.sources.column_names import pick_name
+from lakelore.sources.folders.globs import is_glob
 from lakelore.sources.naming import TableName, look_up, matches
 from lakelore.storage.locator import Locator
 
@@ -72,10 +73,6 @@ def read_thresholds(
 def _reasons(accept: Mapping[str, str] | Sequence[str]) -> dict[str, str]:
     reasons = accept if isinstance(accept, Mapping) else {}
     return {id.strip().lower(): reasons.get(id) or "No reason was given." for id in accept}
-
-
-def is_glob(pattern: str) -> bool:
-    return any(mark in pattern for mark in "*?[")
 
 
 def _overridden(limits: Thresholds, given: TableSettings, columns: Mapping[str, float]) -> Thresholds:

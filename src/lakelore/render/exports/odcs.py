@@ -4,11 +4,11 @@ It promises only what the catalog has measured on every row, and holds only valu
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from typing import Any
 
-import yaml
+import msgspec
 
 from lakelore.model.documents import TableDoc
 from lakelore.model.keys import ForeignKey, Links
@@ -54,13 +54,14 @@ def contract_yaml(draft: Draft, drafts: Mapping[str, Draft]) -> bytes:
     """`drafts` are by qualified name, for the foreign keys."""
     doc = draft.doc
     profiles = {profile.path: profile for profile in doc.table_profile.column_profile} if draft.is_exact else {}
+    personal = {profile.path for profile in doc.table_profile.column_profile if profile.personal}
     keys = [key for key in draft.links.outgoing if _holds(key, drafts)]
     referred = {name for key in draft.links.incoming for name in key.parent_columns}
     referred |= {name for key in keys if len(key.columns) > 1 for name in key.columns}
     properties = []
     for column in doc.columns:
         own_id = draft.id_of(column.name) if column.name in referred else None
-        entry = {"name": column.name, "id": own_id, **_described(column, (column.name,), profiles, doc)}
+        entry = {"name": column.name, "id": own_id, **_described(column, (column.name,), profiles, personal)}
         if column.name in draft.key:
             entry |= {"primaryKey": True, "primaryKeyPosition": draft.key.index(column.name) + 1}
         if column.name in doc.partition_columns:
@@ -94,28 +95,27 @@ def contract_yaml(draft: Draft, drafts: Mapping[str, Draft]) -> bytes:
         "servers": [_server(draft)],
         "schema": [table],
     }
-    return (
-        _HEADING + yaml.safe_dump(_without_blanks(contract), sort_keys=False, allow_unicode=True, width=120)
-    ).encode()
+    return _HEADING.encode() + msgspec.yaml.encode(_without_blanks(contract))
 
 
-def _described(column: Column, path: FieldPath, profiles: Mapping[FieldPath, ColumnProfile], doc: TableDoc) -> Json:
+def _described(
+    column: Column, path: FieldPath, profiles: Mapping[FieldPath, ColumnProfile], personal: Set[FieldPath]
+) -> Json:
     profile = profiles.get(path)
-    is_personal = any(each.personal for each in doc.table_profile.column_profile if each.path == path)
     entry: Json = {
         "logicalType": _LOGICAL_TYPES.get(column.data_type),
         "physicalType": column.data_type.lower() if column.children else column.data_type_display,
         "description": column.description,
-        "classification": "pii" if is_personal else None,
+        "classification": "pii" if path in personal else None,
     }
     if profile and profile.values_count:
         entry["required"] = True if profile.null_count == 0 else None
         entry |= _of_values(column, profile)
     if column.data_type == "STRUCT":
         children = column.children or ()
-        entry["properties"] = [{"name": c.name, **_described(c, (*path, c.name), profiles, doc)} for c in children]
+        entry["properties"] = [{"name": c.name, **_described(c, (*path, c.name), profiles, personal)} for c in children]
     elif column.data_type == "ARRAY" and column.children:
-        entry["items"] = _described(column.children[0], (*path, column.children[0].name), {}, doc)
+        entry["items"] = _described(column.children[0], (*path, column.children[0].name), {}, personal)
     return entry
 
 

@@ -115,10 +115,13 @@ def _figures(timeline: Timeline, reported: Sequence[Sequence[Finding]]) -> Conte
 
 
 def _figure(series: Series, marked: Sequence[int]) -> Html:
+    known = [value for value in series.values if value is not None]
+    spread = max(known) - min(known)
+
     def show(value: float | None) -> str:
         if value is None:
             return UNKNOWN
-        return share(value, 1) if series.rule in _SHARES else amount(value)
+        return share(value, 1) if series.rule in _SHARES else amount(value, spread)
 
     title = (_SHARES | _AMOUNTS)[series.rule].format(visible(shortened(series.subject or "", 40)))
     last = max(at for at, value in enumerate(series.values) if value is not None)

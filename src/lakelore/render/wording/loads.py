@@ -70,8 +70,9 @@ def _clause(load: Load, signal: Signal, value: float, low: float, high: float) -
     if rule in _SHARES:
         return f"{name} {_SHARES[rule].format(share(value, 1), rows=rows, subject=subject)}; {shares}"
     if rule in _AMOUNTS:
-        usual = _between(amount(low), amount(high))
-        return f"{_AMOUNTS[rule].format(name, rows=rows)} {amount(value)}; {usual} is usual"
+        gap = max(low - value, value - high)
+        usual = _between(amount(low, gap), amount(high, gap))
+        return f"{_AMOUNTS[rule].format(name, rows=rows)} {amount(value, gap)}; {usual} is usual"
     if rule == "relative_size":
         times = amount(float(f"{value / math.sqrt(low) / math.sqrt(high):.2g}"))
         return f"the values of {name} in the {rows} are about {times} times their usual size"
@@ -144,8 +145,14 @@ def _between(low: str, high: str) -> str:
     return low if low == high else f"{low} to {high}"
 
 
-def amount(value: float) -> str:
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+def amount(value: float, spread: float = 0) -> str:
+    """Has four digits, or as many as keep figures apart that differ by `spread`."""
+    digits = 4
+    if value and 0 < spread < math.inf and math.isfinite(value):
+        digits = min(max(digits, 2 + math.floor(math.log10(abs(value))) - math.floor(math.log10(spread))), 17)
+    if 1000 <= abs(value) < 1e15:
+        return f"{value:,.{max(digits - len(str(int(abs(value)))), 0)}f}"
+    return f"{value:.{digits}g}"
 
 
 def _day(day: float) -> str:
