@@ -78,7 +78,7 @@ def test_they_reach_every_output_without_a_scan_and_come_off_again(generate, out
     for path in ("index.html", "llms.txt"):
         assert "One row for each order. See the guide" in (out / path).read_text()
         assert "A loyalty account" in (out / path).read_text()
-    assert "Where the order stands" in (out / "site/columns.js").read_text()
+    assert "Where the order stands" in (out / "site/search.js").read_text()
     lakelore.publish(out)
     assert "A loyalty account" in (out / "index.html").read_text()
 

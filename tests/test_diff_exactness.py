@@ -90,6 +90,7 @@ def little_memory(size):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("lakelore.comparison.run._WIDE_BYTES", 0)
         patch.setattr("lakelore.engines.hash_join.plan._COLUMNS_AT_ONCE", 3)
+        patch.setattr("lakelore.engines.hash_join.plan._VALUES_AT_ONCE", 0)
         if size:
             patch.setattr(budget.MemoryBudget, "counter_bytes", size)
             patch.setattr(frames, "_BATCH_ROWS", 7)

@@ -2,8 +2,10 @@
 
 import pickle
 from collections import Counter
+from decimal import Decimal
 from random import Random
 
+import pyarrow as pa
 import pytest
 
 from lakelore.engines import net_rows as netting
@@ -64,3 +66,11 @@ def test_rows_in_other_partitions_are_not_read(lake):
         file.unlink()
     net = net_rows(None, now, change_between(before, now))
     assert [each.read_snapshot().stated_rows().value for each in net[:2]] == [3, 2]
+
+
+def test_a_decimal_that_gains_digits_is_the_same_row(lake, engine):
+    for scale in (2, 4):
+        amounts = pa.array([Decimal("1.25"), Decimal("12345678901234567.89")], pa.decimal128(30, scale))
+        write(lake / "t", {"amount": amounts}, mode="overwrite", schema_mode="overwrite")
+    now = opened(lake / "t")
+    assert net_rows(engine, now, change_between(opened(f"{lake / 't'}@0"), now)).copied == 2

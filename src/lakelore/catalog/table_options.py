@@ -13,9 +13,9 @@ from lakelore.config.settings_file import read_part
 from lakelore.facts.arguments import checked_options
 from lakelore.model.documents import ColumnRule, ScanOptions, TableDoc, ValuesPolicy
 from lakelore.model.statistics import with_paths
-from lakelore.monitoring.thresholds import is_glob
 from lakelore.privacy.gate import Gate
 from lakelore.privacy.verdicts import is_named_by
+from lakelore.sources.folders.globs import is_glob
 from lakelore.sources.naming import Named, NamedTable, listed_names, matcher, matches_end, matching, nearest_hint
 from lakelore.sources.path_names import names_by_path
 from lakelore.storage.locator import Locator

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Generic, TypeVar, cast
 
 import msgspec
@@ -16,6 +17,9 @@ from lakelore.errors import InputError
 from lakelore.storage.location import Location
 
 S = TypeVar("S", bound=Section)
+
+# A project may have hundreds of contracts.
+_type_info = cache(inspect.type_info)
 
 # For each kind of field: the data that may stand for it, and how a message calls that.
 _SCALAR = (str, bool)
@@ -51,7 +55,7 @@ def load(file: Location, kind: type[S], syntax: str, may_be_empty: bool = False)
     if data is None and not may_be_empty:
         raise InputError("the file is empty.")
     fitter = _Fitter()
-    return Loaded(fitter.fit({} if data is None else data, inspect.type_info(kind), ()), fitter.problems, content)
+    return Loaded(fitter.fit({} if data is None else data, _type_info(kind), ()), fitter.problems, content)
 
 
 def json_schema(kind: type[Section]) -> dict[str, object]:

@@ -65,6 +65,13 @@ def _load_yaml(content: bytes) -> Plain:
     """Reads the node tree, because YAML's own typing would turn NO into false and 010 into 8."""
     import yaml
 
+    class Loader(yaml.composer.Composer, yaml.CSafeLoader):
+        """libyaml parses ten times as fast, but its own composer crashes on deep nesting."""
+
+        def __init__(self, stream: bytes) -> None:
+            yaml.CSafeLoader.__init__(self, stream)
+            yaml.composer.Composer.__init__(self)
+
     values = count()
 
     def plain(node: yaml.Node, depth: int) -> Plain:
@@ -84,7 +91,7 @@ def _load_yaml(content: bytes) -> Plain:
         return {key: value for base in [*reversed(bases), own] for key, value in base.items()}
 
     try:
-        root = yaml.compose(content, yaml.SafeLoader)
+        root = yaml.compose(content, Loader)
     except yaml.MarkedYAMLError as error:
         place = (
             f"Line {error.problem_mark.line + 1}, column {error.problem_mark.column + 1}"

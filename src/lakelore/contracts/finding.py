@@ -1,7 +1,6 @@
 """Opens the table of each of a contract's objects: the one that was given, a server's, or one of the project's."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -11,13 +10,12 @@ from lakelore.contracts.loading import Contract, objects_needed
 from lakelore.contracts.servers import addresses, dialect_of, folder_above_glob, match_table
 from lakelore.errors import InputError, LakeloreError, TableNotFoundError
 from lakelore.lazy import lazy
-from lakelore.model.reports import TableRef
 from lakelore.privacy import log
 from lakelore.privacy.gate import Gate
 from lakelore.sources.discovery import Found
 from lakelore.sources.folders.globs import is_glob
-from lakelore.sources.folders.names import stem
 from lakelore.sources.naming import NamedTable, named
+from lakelore.sources.path_names import segments_in_project
 from lakelore.sources.resolve import find_tables, open_table
 from lakelore.sources.table import SparkSession, Table, assume_timezone
 from lakelore.storage.locator import Locator
@@ -131,7 +129,7 @@ class TableFinder:
         key = os.fspath(address) if isinstance(address, str | os.PathLike) else id(address)
         if key not in self._by_address:
             reference, table = open_table(address, self._locator, spark=self._spark, timezone=self._settings.timezone)
-            parts = path_parts(reference) if table.uri else (name or reference.table,)
+            parts = segments_in_project(reference, self._settings.roots) if table.uri else (name or reference.table,)
             found = Found(parts, table.uri, table.remote, lambda: table, table.format)
             self._by_address[key] = self._kept(Opened(NamedTable(found, ".".join(parts)), table, address))
         return self._by_address[key]
@@ -155,11 +153,3 @@ def _listed(objects: Sequence[SchemaObject]) -> str:
 
 def _is_named(table: SchemaObject, name: str) -> bool:
     return name.lower() in (each.lower() for each in table.names)
-
-
-def path_parts(reference: TableRef) -> tuple[str, ...]:
-    """A name in the settings matches the end of this one, as `silver.orders` does `lake/silver/orders`."""
-    if reference.catalog or reference.schema:
-        return tuple(filter(None, (reference.catalog, reference.schema, reference.table)))
-    *folders, last = filter(None, re.split(r"[/\\]", folder_above_glob(reference.uri).rpartition("://")[2]))
-    return (*folders, stem(last))

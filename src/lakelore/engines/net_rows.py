@@ -43,7 +43,8 @@ def net_rows(engine: Engine, table: Table, change: Change) -> NetRows:
     pairs = pair_columns(earlier.read_snapshot().schema, table.read_snapshot().schema, by_id=True)
     old = Side(earlier, went, {name: field.name for name, (field, _) in pairs.items() if field})
     new = Side(table, came, {name: field.name for name, (_, field) in pairs.items() if field})
-    key, unmatched = Key((), list(pairs)), [RowSet(sum(side.sizes)) for side in (old, new)]
+    retyped = {name for name, (before, after) in pairs.items() if before and after and before.type != after.type}
+    key, unmatched = Key((), list(pairs), retyped=retyped), [RowSet(sum(side.sizes)) for side in (old, new)]
     for found in engine.join(HashJoin(old, new, key, partial(open_rows, key), _WORK_BYTES)):
         for its, positions in zip(unmatched, found, strict=True):
             its.add(positions)

@@ -82,4 +82,8 @@ class Key:
         present = set(batch.schema.names)
         for name in present.intersection(self.as_text):
             batch = batch.set_column(batch.schema.get_field_index(name), name, self.comparable(name, batch[name]))
+        # Long decimals are slow to put in the form that equals other types', and one type on both sides needs none.
+        for at, field in enumerate(batch.schema):
+            if pa.types.is_decimal128(field.type) and field.name not in self.retyped:
+                batch = batch.set_column(at, field.name, batch.column(at).view(pa.decimal128(38, 0)))
         return row_digests(batch, [name for name in names if name in present])

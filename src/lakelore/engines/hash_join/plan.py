@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar
 
 from lakelore.lazy import lazy
 from lakelore.sources.parsing import Map, ParsedTable
-from lakelore.sources.table import DataFile, SparkRows, Table, count_rows
+from lakelore.sources.table import DataFile, SparkRows, Table, count_rows, expected_rows_in
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_VALUES_AT_ONCE, _BYTES_AT_ONCE = 1 << 20, 8 << 20
 _COLUMNS_AT_ONCE = 32
 
 
@@ -40,7 +41,13 @@ def column_groups(table: Table, names: Sequence[str]) -> list[Sequence[str]]:
     """A reader holds a page and a dictionary for each column, which in a wide table would take more than the rows."""
     if isinstance(table, ParsedTable | SparkRows) or len(names) <= _COLUMNS_AT_ONCE:
         return [names]
-    return [names[start : start + _COLUMNS_AT_ONCE] for start in range(0, len(names), _COLUMNS_AT_ONCE)]
+    size = _COLUMNS_AT_ONCE
+    # Each group opens every file again. Small files need no such care.
+    if files := table.read_snapshot().files:
+        largest = max(files, key=lambda file: file.size)
+        by_rows = _VALUES_AT_ONCE // (expected_rows_in([largest]) or 1)
+        size = max(size, min(by_rows, len(names) * _BYTES_AT_ONCE // (largest.size or 1)))
+    return [names[start : start + size] for start in range(0, len(names), size)]
 
 
 def live_rows(table: Table, files: Sequence[DataFile]) -> list[int]:
