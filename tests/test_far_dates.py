@@ -65,6 +65,9 @@ def test_a_zone_does_not_disguise_a_placeholder():
     moments = [datetime(2024, 1, 1, tzinfo=UTC), datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC)]
     text = str(profile(moments, timezone="Asia/Tokyo"))
     assert "09:00:00 Asia/Tokyo to 9999-12-31 23:59:59 UTC; far from the rest: 9999-12-31 UTC (1 row)" in text
+    assert "9999-12-31 UTC (1 row)" in str(
+        lakelore.analyze(pa.table({"t": moments}), timestamp="t", timezone="Asia/Tokyo")
+    )
 
 
 def test_a_column_of_placeholders_alone_has_no_gap(document, out):

@@ -132,6 +132,7 @@ def test_times_are_in_the_catalog_s_zone(odd, page):
     for place in ("#column-at .glance", "#time-column-at summary .muted"):
         expect(page.locator(place)).to_have_text("2024-03-02 08:30:00 to 2024-03-18 23:30:00 Asia/Tokyo")
     expect(odd("at").locator(".figures")).to_contain_text("Min2024-03-02 08:30:00 Asia/Tokyo")
+    expect(page.locator("#samples")).to_contain_text("2024-03-02 08:30:00 Asia/Tokyo")
     expect(odd("stops[].at").locator(".glance")).to_have_text("2024-03-02 08:30:00 Asia/Tokyo")
 
 
@@ -143,9 +144,10 @@ def test_a_placeholder_date_is_named_apart(odd, page):
     expect(calendar.locator(".heatmap")).to_have_count(1)
 
 
-def test_blank_values_can_be_seen_and_told_apart(odd):
+def test_blank_values_can_be_seen_and_told_apart(odd, page):
     shown = ['"" (empty)', '"␣"', "(blank)", "a", r'"a\tb"', r'"a\nb"', '"a␣"', r'"a\u200b"', '"null"', r'"\u00a0"']
     assert odd("label").locator(".common span").all_inner_texts() == shown
+    assert set(shown) <= set(page.locator("#samples td").all_inner_texts())
 
 
 def test_every_corner_figure_has_a_label(odd, page):
@@ -163,12 +165,15 @@ def test_amounts_have_separators_but_ids_and_years_do_not(odd):
     expect(odd("built").locator(".glance")).to_have_text("1990 to 2024")
 
 
-def test_many_paths_are_folded_and_can_be_linked(odd, page):
+def test_many_paths_are_folded_and_can_be_linked_and_found(odd, page):
     path = page.locator("[id='column-payload.p_count']")
     expect(page.locator(".folded > summary")).to_have_text("16 paths in payload")
     expect(path).to_be_hidden()
     page.goto(f"{page.url}#column-payload.p_count")
     expect(path.locator(".figures")).to_be_visible()
+    page.locator(".folded > summary").click()
+    page.get_by_label("Filter columns").fill("c_count")
+    expect(page.locator(".columns .name > b:visible")).to_have_text(["payload.c_count"])
 
 
 def test_a_personal_column_says_why(odd, page):

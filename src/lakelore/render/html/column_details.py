@@ -15,7 +15,7 @@ from lakelore.render.wording.paths import path_facts
 from lakelore.render.wording.tables import common_values
 from lakelore.render.wording.values import ValueFormat
 
-_LONGEST_TYPE = 12
+_LONGEST_TYPE = 13
 
 
 def statistics(
@@ -32,6 +32,8 @@ def statistics(
         yield charts.histogram(profile, values, column.data_type.endswith("INT"), unit)
     if top := common_values(profile):
         yield _shares("Most common", [(values.exact(item.value), item.count) for item in top], profile, unit)
+    if trend and profile.name in trend.columns:
+        yield from _trends(profile, trend, values.is_grouped)
     if note := left_out(profile, len(top)):
         yield tag("p.whole.muted", f"{note}.")
     if isinstance(profile, PathProfile):
@@ -41,8 +43,6 @@ def statistics(
         yield tag("figure", tag("figcaption", "Holds"), _members(column.children))
     elif len(column.data_type_display) > _LONGEST_TYPE:
         yield pairs("dl.facts.whole", [("Type", column.data_type_display)])
-    if trend and profile.name in trend.columns:
-        yield from _trends(profile, trend, values.is_grouped)
     if profile.distribution and profile.timestamp:
         yield tag("p.whole", tag("a", "Calendar and gaps", href=f"#{calendar_id(profile.name)}"))
     if why := profile.withheld or profile.unavailable:

@@ -7,7 +7,7 @@ from typing import TypeVar
 from lakelore.model.fact import Fact
 from lakelore.model.reports import ColumnAnalysis, HistoryAnalysis, KeyAnalysis, Overview, TimestampAnalysis
 from lakelore.render.terminal.text_report import Block, TextReport
-from lakelore.render.wording.calendars import far_dates
+from lakelore.render.wording.calendars import far_dates, undisguised
 from lakelore.render.wording.figures import UNKNOWN, count, counted, exact, share, size
 from lakelore.render.wording.values import time_text, visible
 
@@ -157,6 +157,9 @@ def _key_block(key: KeyAnalysis) -> Block:
 
 
 def _time_block(column: TimestampAnalysis, zone: str) -> Block:
+    far = column.far_dates.value or {}
+    if column.data_type == "timestamp":
+        far = undisguised(far)
     window = f"{column.window_first_day.value} to {column.window_last_day.value}, {zone}"
     rows = [
         ("Min", _show(column.min_value, _bound)),
@@ -164,7 +167,7 @@ def _time_block(column: TimestampAnalysis, zone: str) -> Block:
         ("Nulls", _show(column.null_rows, lambda n: f"{n:,} ({share(n, column.total_rows.value or 0)} of rows)")),
         ("Future values", _show(column.future_values, count)),
         ("Distinct dates", _show(column.distinct_dates, count)),
-        *([("Far from the rest", far_dates(far))] if (far := column.far_dates.value) else []),
+        *([("Far from the rest", far_dates(far))] if far else []),
         ("Days between distinct dates", _figures(column, "{}_gap_days", "min", "median", "mean", "max")),
         (f"Last {counted(column.days, 'whole day')}", window),
         ("  Rows per day", _figures(column, "rows_per_day_{}", "median", "mean", "min", "max")),

@@ -53,9 +53,12 @@ def zone_of(bucketing: str | None) -> str | None:
 
 
 def far_days(calendar: Distribution) -> Mapping[str, int]:
+    return undisguised(calendar.far_dates) if zone_of(calendar.bucketing) else calendar.far_dates
+
+
+def undisguised(rows_by_day: Mapping[str, int]) -> dict[str, int]:
     """A time zone can push the first and last placeholders out of the calendar, so those go by their names in UTC."""
-    names = _IN_UTC if zone_of(calendar.bucketing) else {}
-    return {names.get(day, day): rows for day, rows in calendar.far_dates.items()}
+    return {_IN_UTC.get(day, day): rows for day, rows in rows_by_day.items()}
 
 
 def far_dates(rows_by_day: Mapping[str, int]) -> str:
