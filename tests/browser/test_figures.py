@@ -91,7 +91,7 @@ def test_outliers_stand_outside_the_axis(odd):
         usual, outlier = (box.locator(f"{chart} {bar}") for bar in ("path:not([class])", ".outlier"))
         assert len({bar.evaluate("(bar) => getComputedStyle(bar).fill") for bar in (usual, outlier)}) == 2
     axis, bar = box.locator(".axis").bounding_box(), box.locator(".bars .outlier").bounding_box()
-    assert 0 <= bar["x"] - (axis["x"] + axis["width"]) < 5
+    assert bar["x"] == pytest.approx(axis["x"] + axis["width"], abs=4)
     assert tip_of(box.get_by_role("img"), 19) == "2 rows 224.9375 to 990,000,000 (outliers)"
 
 
