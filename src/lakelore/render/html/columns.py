@@ -11,24 +11,21 @@ from lakelore.model.paths import as_in_schema
 from lakelore.model.schema import Column, FieldPath, column_paths, path_of
 from lakelore.model.statistics import ColumnProfile, PathProfile, with_paths
 from lakelore.render.descriptions import has_markup, plain_text
-from lakelore.render.html import charts
 from lakelore.render.html.annotations import column_annotation
+from lakelore.render.html.column_cells import nulls_cell, shape_cell, values_cell
 from lakelore.render.html.column_details import statistics
 from lakelore.render.html.frame import Page, PageSection, column_id
 from lakelore.render.html.lineage import column_lineage_links
 from lakelore.render.html.markup import Content, Html, deferred, escape, joined, pairs, tag
 from lakelore.render.html.widgets import badge, filter_box, no_match, notice
-from lakelore.render.series import ends
-from lakelore.render.wording.calendars import far_days
-from lakelore.render.wording.columns import null_share, unit_of
-from lakelore.render.wording.figures import UNKNOWN, count, counted
+from lakelore.render.wording.columns import unit_of
+from lakelore.render.wording.figures import count, counted
 from lakelore.render.wording.lineage import DERIVATIONS
 from lakelore.render.wording.paths import path_facts, path_type, paths_left_out
 from lakelore.render.wording.tables import column_note
 from lakelore.render.wording.values import ValueFormat, visible
 
 _LINKS_SHOWN = 12
-_VALUES_SHOWN, _ROOM_FOR_VALUES = 4, 44
 # A longer comment is cut to two lines in its row, and is whole inside it.
 _LONGEST_NOTE = 70
 # A column with more fields or paths than this starts folded.
@@ -166,9 +163,9 @@ class _ColumnRows:
         )
         kind = "struct" if column.data_type == "STRUCT" else escape(column.data_type_display)
         return Html(
-            f'<summary>{label}<code>{kind}</code><span class="shape">{_shape(profile)}</span>'
-            f"{tag('span.glance', _glance(column, profile, values))}"
-            f'<span class="distinct">{count(profile.distinct_count)}</span>{_nulls(profile, unit)}</summary>'
+            f'<summary>{label}<code>{kind}</code><span class="shape">{shape_cell(profile)}</span>'
+            f"{tag('span.glance', values_cell(column, profile, values))}"
+            f'<span class="distinct">{count(profile.distinct_count)}</span>{nulls_cell(profile, unit)}</summary>'
         )
 
     def _remarks(self, column: Column, profile: ColumnProfile) -> Iterator[Content]:
@@ -223,62 +220,6 @@ def _presence(profile: ColumnProfile) -> Html | None:
     """A key that every object has needs no remark."""
     is_optional = isinstance(profile, PathProfile) and (profile.present_count or 0) < (profile.object_count or 0)
     return tag("span.note", f"Present {dict(path_facts(profile))['Present']}") if is_optional else None
-
-
-def _shape(profile: ColumnProfile) -> Html:
-    if chart := charts.sparkline(profile):
-        return chart
-    if profile.withheld:
-        return tag("span", "withheld", title=profile.withheld)
-    return tag("span", "unavailable", title=profile.unavailable) if profile.unavailable else Html()
-
-
-def _glance(column: Column, profile: ColumnProfile, values: ValueFormat) -> Content:
-    if column.data_type == "STRUCT":
-        return counted(len(profile.inside.paths if profile.inside else column.children or ()), "field")
-    if profile.inside and (size := dict(path_facts(profile)).get("Size")):
-        return size
-    others = [word for word, rows in (("NaN", profile.nan_count), ("infinity", profile.infinite_count)) if rows]
-    if profile.min is not None:
-        return _range(profile, values, others)
-    if profile.top_values:
-        return _first_values(profile, values)
-    if profile.pattern:
-        return f"pattern: {profile.pattern}"
-    return "only nulls" if profile.null_count and not profile.values_count else ", ".join(others)
-
-
-def _range(profile: ColumnProfile, values: ValueFormat, others: list[str]) -> Content:
-    """Each end is a box of its own, so that a range too long for its line breaks between them and is never cut."""
-    calendar = profile.distribution
-    if calendar and calendar.far_dates and (days := calendar.without_far_dates().day) and not calendar.unlisted:
-        parts, far = list(dict.fromkeys(ends(days))), list(far_days(calendar))
-        parts[-1] += f" {values.timezone}" if values.timezone else ""
-        others = far if len(far) <= 2 else [f"{len(far)} far-off dates"]
-    else:
-        parts = values.range(is_brief=True)
-    boxes = Html(" to ".join([f"<span>{escape(part)}</span>" for part in parts]))
-    return (boxes, " ", tag("small", f"and {', '.join(others)}")) if others else boxes
-
-
-def _first_values(profile: ColumnProfile, values: ValueFormat) -> str:
-    shown: list[str] = []
-    for item in (profile.top_values or [])[:_VALUES_SHOWN]:
-        text = values.exact(item.value, _ROOM_FOR_VALUES, in_list=True)
-        if shown and len(text) + sum(map(len, shown)) > _ROOM_FOR_VALUES:
-            break
-        shown.append(text)
-    more = (profile.distinct_count or 0) - len(shown)
-    return ", ".join(shown) + (f" and {more:,} more" if more > 0 else "")
-
-
-def _nulls(profile: ColumnProfile, unit: str) -> Html:
-    if not profile.null_count:
-        return tag("span.nulls.none", UNKNOWN if profile.null_count is None else "0%")
-    if profile.values_count is None:
-        return tag("span.nulls", count(profile.null_count))
-    part = profile.null_count / (profile.null_count + profile.values_count)
-    return tag("span.nulls", null_share(profile), " ", tag("small", f"of {unit}s"), style=f"--share:{part:.1%}")
 
 
 def _first_links(links: Sequence[Html]) -> Html:
