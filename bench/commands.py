@@ -1,11 +1,12 @@
 """The commands and functions that no other suite times, each on a small and a large input."""
 
+import json
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from copies import related_tables
+from copies import as_parquet, related_tables
 from shapes import flights, long_log, samples, tpcds, written
 from timing import LAKELORE, Command, compare, generate, print_row
 
@@ -24,6 +25,17 @@ def python(statement: str, argument: object = "") -> Command:
         argument,
         out,
     ]
+
+
+def _drafted_contract(table: Path, folder: str) -> Path:
+    catalog, contracts = (Path(folder, f"{table.name}-{kind}") for kind in ("catalog", "contracts"))
+    for command in (generate(table), shell("export", "odcs", catalog, "-o", contracts)):
+        subprocess.run(command(catalog), check=True, capture_output=True)
+    return contracts
+
+
+def _first_table(catalog: Path) -> str:
+    return json.loads((catalog / "catalog.json").read_bytes())["tables"][0]["fullyQualifiedName"]
 
 
 def commands(lakes: Path, rounds: int) -> None:
@@ -52,6 +64,18 @@ def commands(lakes: Path, rounds: int) -> None:
             "`publish`": [shell("publish", "-o", catalog) for catalog in catalogs],
             "`check`": [python("lakelore.check(it)", catalog) for catalog in catalogs],
             "`export dbt`": [shell("export", "dbt", it, "-o", f"{it}-dbt") for it in catalogs],
+            "`export odcs`": [shell("export", "odcs", it, "-o", f"{it}-odcs") for it in catalogs],
+            "`test`, with a drafted contract": [shell("test", _drafted_contract(table, folder)) for table in tables],
+            "`diff`, with a copy in plain Parquet": [
+                shell("diff", table, as_parquet(table.parent) / table.name) for table in tables
+            ],
+            "`lakelore.read_table`": [python("lakelore.read_table(it)", table) for table in tables],
+            "`search`": [shell("search", "custmer", "-o", catalog) for catalog in catalogs],
+            "`impact`": [shell("impact", _first_table(catalog), "-o", catalog) for catalog in catalogs],
+            "`open_catalog`, and one table's page": [
+                python(f"lakelore.open_catalog(it).table({_first_table(it)!r})", it) for it in catalogs
+            ],
+            "`demo`": [lambda out: [LAKELORE, "demo", "-o", out]],
         }
         print_row("Command", "Small", "Large", header=True)
         for name, sizes in cases.items():
