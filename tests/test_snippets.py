@@ -86,6 +86,8 @@ CORPUS = {
     "iceberg/add_columns_with_defaults_in_struct": NONE,
     "hudi/mor_v6_nonpartitioned_rollback": {"Spark"},
     "parquet/repeated_no_annotation": ALL,
+    "parquet/byte_array_decimal": ALL - {"Spark"},
+    "parquet/byte_stream_split_zstd": ALL - {"Spark"},
 }
 
 

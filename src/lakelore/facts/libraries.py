@@ -8,6 +8,7 @@ import pyarrow as pa
 from lakelore.model.addresses import Library
 from lakelore.model.statistics import TableProfile
 from lakelore.sources.delta.table import DeltaTable
+from lakelore.sources.file_schema import RARE_ENCODINGS
 from lakelore.sources.hudi import HudiTable
 from lakelore.sources.iceberg.table import IcebergTable
 from lakelore.sources.logical_types import type_name
@@ -99,7 +100,8 @@ def _for_plain_files(table: FooterTable, snapshot: Snapshot, profile: TableProfi
         return
     if _has_usual_times(snapshot, profile) and all(_has_usual_folders(table.uri, f, snapshot) for f in snapshot.files):
         yield "pyarrow"
-        if not any(pa.types.is_timestamp(field.type) and field.type.unit == "ns" for field in stored):
+        has_nanoseconds = any(pa.types.is_timestamp(field.type) and field.type.unit == "ns" for field in stored)
+        if not has_nanoseconds and RARE_ENCODINGS not in (table.common_schema.metadata or {}):
             yield "spark"
 
 

@@ -1,6 +1,7 @@
 """A file's or a dataframe's schema, with the logical types and the notes that its writer recorded beside it."""
 
 import base64
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 # These metadata keys mark a field whose type another file, or its values, may overrule.
 INT96 = b"lakelore:int96"
 UNANNOTATED = b"lakelore:unannotated"
+# This one marks the schema of a file that Spark's vectorized reader fails on.
+RARE_ENCODINGS = b"lakelore:rare_encodings"
 
 _LEAVES = b"lakelore:leaves"
 _ARROW = b"ARROW:schema"
@@ -63,6 +66,15 @@ def footer_schema(schema: pa.Schema, footer: "FileMetaData") -> pa.Schema:
             if pa.types.is_timestamp(field.type) and field.type.tz is None:
                 leaves.pop(leaf, None)
     return schema.with_metadata({**keys, _LEAVES: msgspec.json.encode(leaves)})
+
+
+def with_encodings(schema: pa.Schema, footer: "FileMetaData") -> pa.Schema:
+    """Marks the schema if the first row group has numbers split into byte streams, or decimals of varying length."""
+    chunks = map(footer.row_group(0).column, range(footer.num_columns)) if footer.num_row_groups else ()
+    is_split = any("BYTE_STREAM_SPLIT" in chunk.encodings for chunk in chunks)
+    if is_split or re.search(r" binary .*\(Decimal\(", str(footer.schema)):
+        return schema.with_metadata({**(schema.metadata or {}), RARE_ENCODINGS: b""})
+    return schema
 
 
 def writers_schemas(schema: pa.Schema) -> dict[bytes, bytes]:

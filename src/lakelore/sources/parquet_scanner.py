@@ -12,7 +12,7 @@ from pyarrow.parquet import FileMetaData, ParquetReader
 from lakelore.errors import TableError
 from lakelore.sources.batch_sizes import BATCH_BYTES, LITTLE_ROWS, read_ahead, without_little_ones
 from lakelore.sources.conform import absent, conform, fits, without_views
-from lakelore.sources.file_schema import footer_schema
+from lakelore.sources.file_schema import footer_schema, with_encodings
 from lakelore.sources.legacy_times import corrections
 from lakelore.sources.parquet_files import check_as_recorded, explained, open_reader, schema_text
 from lakelore.sources.row_groups import Layout, RowGroup, runs_of
@@ -144,7 +144,7 @@ class FooterReader:
             footer, last = reader.metadata, self._last
             stated = schema_text(footer), footer.metadata, footer.created_by
             if last is None or last[0] != stated:
-                last = self._last = stated, footer_schema(reader.schema_arrow, footer)
+                last = self._last = stated, with_encodings(footer_schema(reader.schema_arrow, footer), footer)
             return last[1], sum(footer.row_group(index).num_rows for index in range(footer.num_row_groups))
 
 

@@ -35,7 +35,7 @@ def missing_page(site: Site, path: str, is_lost: bool) -> bytes:
     else:
         title, explanation = "There is no such page", ("The catalog has nothing at ", address, ".")
     overview = tag("a", "the overview", href=page.href(INDEX))
-    onward = "Go to ", overview, tag("span.scripted", ", or press ", tag("kbd", "/"), " to search"), "."
+    onward = "Go to ", overview, tag("span.scripted", ", or use the search above"), "."
     head = page.crumbs(()), tag("h1", title), notice(explanation, "info"), tag("p", onward)
     return page.document(f"{title} · {TITLE}", head, [None if is_lost else _similar(page, dropped or asked)], ())
 
