@@ -87,7 +87,7 @@ def test_a_failed_job_marks_its_arrow_and_all_that_is_behind_it(page, troubled):
         ["failed", "failed", "1 finding", "job failed", "job failed"]
     )
     page.locator("#lineage").get_by_role("link", name="All downstream").click()
-    expect(page.locator(".summary")).to_contain_text("job failed: 3")
+    page.locator(".summary", has_text="job failed: 3").wait_for()
     visit(page, troubled, "tables/mart/new.html")
     expect(drawing.locator(".node.marked > a")).to_have_text(["mart new job failed", "job first failed"])
     expect(page.locator("#lineage")).to_contain_text("A write was tried by first failed")
@@ -109,7 +109,7 @@ def test_the_pages_of_pipelines_show_the_findings_of_check(page, troubled):
         ["raw.orders", "mart.sales.v2", "s3://exports/sales", re.compile("board")]
     )
     page.get_by_role("link", name="See all that is downstream").click()
-    expect(page.locator(".summary")).to_contain_text("2 tables, 1 other dataset, 2 jobs, 1 dashboard.")
+    page.locator(".summary", has_text="2 tables, 1 other dataset, 2 jobs, 1 dashboard.").wait_for()
     page.locator(".affected").get_by_role("link", name="s3://exports/sales").click()
     expect(page.locator("#findings")).to_contain_text("Upstream, job load")
     assert all(

@@ -54,7 +54,10 @@ def lineage_section(page: Page, name: str) -> PageSection | None:
     note = dataset.lineage_note and notice(dataset.lineage_note, "info")
     columns = None
     if rows:
-        columns = (tag("h3", "Column by column"), grid("Column lineage", ("Column", "How", "Source"), rows))
+        columns = (
+            tag("h3", "Column by column"),
+            grid("Column lineage", ("Column", "How", "Source"), rows, "derivations"),
+        )
     has_failed = tried or any(map(site.findings.mark_of_job, (*dataset.writers, *dataset.readers)))
     drawing = bool(upstream or downstream or dashboards or has_failed) and diagram("lineage", name)
     return PageSection("lineage", "Lineage", (drawing, sides, note, columns), tools=follow_links(page, table=name))

@@ -16,7 +16,8 @@ function boxDirectory(graph, { tables, datasets, jobs }) {
   return (id) => {
     const box = { kind: "dataset", name: id, marks: marks.get(id) ?? [], ...known.get(id) };
     if (box.kind === "dataset") {
-      box.above = id.match(/^[\w+]+:\/\/[^/]*/)?.[0] ?? "";
+      // Without a path, as in `bigquery://project.data.table`, the name is where the host would be.
+      box.above = id.match(/^[\w+]+:\/\/([^/]*(?=\/.))?/)?.[0] ?? "";
       box.label = shortName(id.slice(box.above.length)) || id;
     }
     box.href = box.kind === "dashboard" ? impactUrl({ dashboard: box.name, direction: "upstream" }) : box.path && pageUrl(box.path);

@@ -63,7 +63,7 @@ function setUpImpactView(root, data, graph, boxOf) {
     const items = impact.affected.map((found) => impactItem(view, impact, found));
     const subject = kind === "dashboard" ? box.label : [name, columns[column]].filter(Boolean).join(".");
     const link = kind === "dashboard" ? subject : make("a", { href: box.href }, subject);
-    heading.replaceChildren(make("span.muted", {}, view.direction === "upstream" ? "Upstream of " : "Downstream of "), link);
+    heading.replaceChildren(make("span.muted", {}, `${view.direction === "upstream" ? "Upstream" : "Downstream"} of ${kind === "job" ? "job " : ""}`), link);
     document.title = `${heading.textContent} · ${document.title.split(" · ").at(-1)}`;
 
     const [controls, filter] = impactControls(columns, column, view.direction, go);
