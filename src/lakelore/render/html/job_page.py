@@ -81,8 +81,8 @@ def _findings(page: Page, job: Job) -> PageSection | None:
         for name in datasets[:AFFECTED_NAMED]
     ]
     items += [exposure_item(page, each) for each in dashboards[:AFFECTED_NAMED]]
-    everything = tag("a", "See all that is downstream", href=impact_href(page, "downstream", job=job.name))
-    footer = tag("p.jobs", affected_summary(len(datasets), len(dashboards)), " ", tag("span.scripted", everything))
+    everything = tag("a.scripted", "See all that is downstream", href=impact_href(page, "downstream", job=job.name))
+    footer = tag("p.jobs", affected_summary(len(datasets), len(dashboards)), " ", everything)
     affected = bool(items) and tag("div.sides", side("Affected downstream", items, footer))
     return PageSection("findings", "Findings", (findings_list(findings), affected), f"{len(findings):,} open")
 
