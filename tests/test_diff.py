@@ -266,6 +266,18 @@ def test_the_values_policy(lake, tmp_path, monkeypatch):
     assert "-shelf" not in shown()
 
 
+def test_a_small_change_hides_what_the_catalog_hides(lake):
+    for ids in (range(500), range(500, 503)):
+        write(lake / "scores", {"customer_id": ids, "x7": [50_123 + 37 * n for n in ids]})
+    assert lakelore.diff(f"{lake / 'scores'}@0", lake / "scores").withheld_columns == ["x7"]
+
+
+def test_a_personal_partition_is_hidden_although_it_did_not_change(lake):
+    write(lake / "t", orders(range(4), x1=[f"zq{n % 2}@example.org" for n in range(4)]), partition_by="x1")
+    DeltaTable(lake / "t").update({"amount": "9"}, predicate="order_id = 1")
+    assert "zq" not in json.dumps(lakelore.diff(f"{lake / 't'}@0", lake / "t").to_dict())
+
+
 def test_the_file_of_rows(tmp_path):
     old = pa.table({"id": pa.array([1, 2], pa.int8()), "v": ["1", "x"], "_change": [0, 0], "gone": [7, 8]})
     new = pa.table({"id": [2, 300], "v": [5, 6], "_change": [0, 0]})

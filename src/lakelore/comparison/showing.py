@@ -9,14 +9,17 @@ from lakelore.comparison.outcome import ExampleRow, Outcome
 from lakelore.comparison.sides import Compared
 from lakelore.comparison.tallies import Tally
 from lakelore.engines.engine import Engine
+from lakelore.engines.hash_join.plan import Side
 from lakelore.facts.profiling import measure_table
 from lakelore.facts.samples import cell
 from lakelore.model.diff import ColumnDiff, Example, RowChange
 from lakelore.model.record import Json
 from lakelore.model.statistics import ColumnProfile
 from lakelore.privacy.personal_values import MASK
+from lakelore.privacy.verdicts import Judge
 
 _JUDGED_ROWS = 1000
+_FEW_ROWS = 20
 _EXAMPLE_ORDER: tuple[RowChange, ...] = ("changed", "added", "removed")
 
 
@@ -62,12 +65,12 @@ class Shown:
     def _hidden(self, at: int) -> set[str]:
         """Judges a table's columns as the catalog would, by its first rows, and its text also by the examples."""
         side, hidden = self._sides[at], set()
-        gate, profiles = side.opened.gate, self._profiles(side)
+        gate, profiles = side.opened.gate, [self._profiles(each) for each in _evidence(side)]
         rows = [row.sides[at] for rows in self._outcome.examples.values() for row in rows]
         for name in side.columns.keys() & self._differing:
             column = side.columns[name]
             cells = {column.name: [text for row in rows if name in row for text in _texts(row[name])]}
-            verdicts = [profiles, []] if cells[column.name] else [profiles]
+            verdicts = [*profiles, []] if cells[column.name] else profiles
             if not all(gate.sample_columns([column], known, cells) for known in verdicts):
                 hidden.add(name)
         return hidden
@@ -75,10 +78,19 @@ class Shown:
     def _profiles(self, side: Compared) -> Sequence[ColumnProfile]:
         opened = side.opened
         is_up_to_verdicts = opened.gate.shows_values and not opened.gate.shows_personal
-        if side.head is None or not (is_up_to_verdicts or opened.options.column_rules):
+        if not (is_up_to_verdicts or opened.options.column_rules) or side.head is None:
             return []
         head, now = side.first_rows(_JUDGED_ROWS), datetime.now(UTC)
         return measure_table(head, opened.name.table, opened.columns, opened.options, self._engine, now).column_profile
+
+
+def _evidence(side: Compared) -> list[Compared]:
+    """A few rows cannot show that each row is a person. Where that is in question, the table's first rows count too."""
+    opened = side.opened
+    has_few_rows = side.shared and side.head is not None and len(side.head) < _FEW_ROWS
+    if has_few_rows and Judge.of(opened.name.table, opened.columns).witnesses(opened.columns):
+        return [side, Compared(opened, Side(opened.table, None, side.side.columns))]
+    return [side]
 
 
 def _texts(array: pa.Array) -> list[str]:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, cast
 import pyarrow as pa
 
 from lakelore.sources.changes import stored_table
+from lakelore.sources.formats import format_named
+from lakelore.sources.parsing import ParsedTable
 from lakelore.sources.selections import PartOfTable
 from lakelore.sources.table import DataFile, Table
 from lakelore.stats.values import is_text
@@ -21,16 +23,16 @@ def with_written_text(table: Table, strings: Collection[str]) -> Table:
 
     JSON has numbers and truth values of its own, so only its dates were text.
     """
-    if table.format not in ("csv", "jsonl") or not stored_table(table):
+    if not isinstance(stored_table(table), ParsedTable):
         return table
-    snapshot = table.read_snapshot()
+    snapshot, is_all_text = table.read_snapshot(), format_named(table.format).guesses_types
     names = {
         field.name
         for field in snapshot.schema
         if field.name.strip().lower() in strings
         and field.name not in snapshot.partition_columns
         and not is_text(field.type)
-        and (table.format == "csv" or pa.types.is_temporal(field.type))
+        and (is_all_text or pa.types.is_temporal(field.type))
     }
     return _WrittenText(table, names) if names else table
 
