@@ -57,6 +57,6 @@ def test_one_page_lists_the_personal_columns_with_their_reasons(eventful, page, 
     assert {"handler", "email", "extra.phone"} <= {name for name, *_ in expected}
     assert [[cell.lower() for cell in row.locator("td").all_text_contents()] for row in rows.all()] == expected
     assert "example.com" not in page.content()
-    page.get_by_label("Filter personal columns").fill("settings")
+    page.locator("#personal").get_by_label("Filter columns").fill("settings")
     rows.get_by_role("link", name="handler").click()
     expect(page.locator("#column-handler .detail")).to_be_visible()

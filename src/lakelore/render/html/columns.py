@@ -18,6 +18,7 @@ from lakelore.render.html.frame import Page, PageSection, column_id
 from lakelore.render.html.lineage import column_lineage_links
 from lakelore.render.html.markup import Content, Html, deferred, escape, joined, pairs, tag
 from lakelore.render.html.widgets import badge, filter_box, no_match, notice
+from lakelore.render.site_findings import tone_of
 from lakelore.render.wording.columns import unit_of
 from lakelore.render.wording.figures import count, counted
 from lakelore.render.wording.lineage import DERIVATIONS
@@ -171,7 +172,7 @@ class _ColumnRows:
     def _remarks(self, column: Column, profile: ColumnProfile) -> Iterator[Content]:
         for finding in self._findings.get(profile.name, ()):
             link = tag("a", "See the finding", href="#findings")
-            yield notice((finding.message, " ", link), f"whole.{_tone(finding)}")
+            yield notice((finding.message, " ", link), f"whole.{tone_of(finding)}")
         said, note = self._annotation(profile), column_note(column)
         if _is_long(note) and not (said and said.description and has_markup(said.description)):
             yield tag("p.whole.comment", note, tabindex=0)
@@ -195,14 +196,10 @@ def _is_long(note: str) -> bool:
     return len(note) > _LONGEST_NOTE
 
 
-def _tone(finding: Finding) -> str:
-    return "bad" if finding.severity == "error" else "warn"
-
-
 def _findings_badge(findings: Sequence[Finding]) -> Html:
     """Errors come first."""
     title = "\n".join(finding.message for finding in findings)
-    return badge(counted(len(findings), "finding"), f"{_tone(findings[0])}.finding", title)
+    return badge(counted(len(findings), "finding"), f"{tone_of(findings[0])}.finding", title)
 
 
 @cache

@@ -100,12 +100,13 @@ def _legend(loads: Sequence[Load]) -> Html:
 
 
 def _figures(timeline: Timeline, reported: Sequence[Sequence[Finding]]) -> Content:
-    """The figures that were unusual most recently come first."""
+    """The figures that were unusual most recently come first, and those that never move come last."""
 
     def marks_of(series: Series) -> list[int]:
         return [at for at in series.unusual if any(series.column in each.columns for each in reported[at])]
 
-    marked = sorted(((each, marks_of(each)) for each in timeline.series), key=lambda pair: -max(pair[1], default=-1))
+    marked = [(each, marks_of(each)) for each in timeline.series]
+    marked.sort(key=lambda pair: (-max(pair[1], default=-1), len({*pair[0].values} - {None}) == 1))
     rows = [_figure(series, marks) for series, marks in marked]
     shown, rest = rows[:_FIGURES_SHOWN], rows[_FIGURES_SHOWN:]
     head = tag("div.head", [tag("span", title) for title in _TITLES], aria_hidden="true")

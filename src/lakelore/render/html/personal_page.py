@@ -14,8 +14,8 @@ from lakelore.render.wording.figures import count, counted
 
 _HEADER = ("Column", "Table", "Why", "The catalog shows")
 _LEDE = (
-    "Rules find these columns by their tags, their names, their values and the table around them. Rules can miss one, "
-    "so mark what matters with personal: true in lakelore.yaml."
+    "lakelore finds these columns by their tags, their names, their values and the table around them. ",
+    ("It can miss one, so mark what matters with ", tag("code", "personal: true"), " in lakelore.yaml."),
 )
 
 
@@ -42,7 +42,9 @@ def personal_page(site: Site, docs: Mapping[str, TableDoc]) -> bytes:
             "dl.tiles",
             tile("Personal columns", count(len(personal)), f"in {counted(len(dict(personal)), 'table')}"),
             tile("May be personal", count(len(doubted)), "in tables of people"),
-            tile("With values shown", count(exposed), "as the settings ask", "bad" if exposed else "plain"),
+            tile(
+                "With values shown", count(exposed), "only where the settings allow it", "bad" if exposed else "plain"
+            ),
         ),
         unread > 0
         and notice(f"The rows of {counted(unread, 'table')} were not read, so no value of theirs was judged."),
@@ -65,9 +67,7 @@ def _section(page: Page, id: str, title: str, found: Sequence[_Found]) -> PageSe
         return PageSection(id, title, tag("div.card", tag("p.empty", "No column was found to be personal.")))
     titles = tag("thead", tag("tr", [tag("th", each) for each in _HEADER]))
     table = tag("table.personal", titles, tag("tbody", [_row(page, *each) for each in found]))
-    return PageSection(
-        id, title, tag("div.card", table, no_match("column")), tools=filter_box(f"{title.lower()} columns")
-    )
+    return PageSection(id, title, tag("div.card", table, no_match("column")), tools=filter_box("columns"))
 
 
 def _row(page: Page, dataset: str, profile: ColumnProfile) -> Html:

@@ -30,10 +30,11 @@ _PARTITIONS_NAMED = 5
 
 def table_page(site: Site, entry: CatalogEntry, doc: TableDoc, loads: Timeline | None = None) -> bytes:
     page, name, measured = Page(site, entry.path(".html")), entry.fully_qualified_name, doc.table_profile
+    timeline = loads_section(page, name, loads)
     sections = (
         open_findings_section(page, name),
         columns_section(page, name, plain_columns(doc), measured.column_profile, measured.unavailable, doc.annotations),
-        loads_section(page, name, loads),
+        timeline,
         table_contracts_section(page, name),
         time_section(measured.column_profile),
         _keys(page, name, site.links[name]),
@@ -41,7 +42,7 @@ def table_page(site: Site, entry: CatalogEntry, doc: TableDoc, loads: Timeline |
         operations_section(page, name),
         trends_section(site.trend_of(name)),
         past_findings_section(page, name),
-        _history(doc),
+        _history(doc, has_timeline=bool(timeline)),
         _files(doc),
         samples_section(doc.sample_data, doc.columns, doc.scan.options.timezone),
         _snippets(doc),
@@ -63,11 +64,12 @@ def _head(page: Page, entry: CatalogEntry, doc: TableDoc) -> Content:
         provenance["Tags"] = joined(
             [tag("a.badge.plain", each, href=page.list_link(tag=each)) for each in entry.tags], " "
         )
+    marks = [tag(f"a.badge.{mark.tone}", mark.label, href="#findings") for mark in page.site.findings.marks_of(name)]
     out_of_date = wording.out_of_date_notice(doc)
     return (
         page.table_title(entry.parts),
         table_description(doc),
-        tag("p.about", badge(kind), location(doc.uri), tag("span", "profiled ", age(measured.timestamp))),
+        tag("p.about", marks, badge(kind), location(doc.uri), tag("span", "profiled ", age(measured.timestamp))),
         out_of_date and notice(out_of_date, "bad"),
         bool(provenance) and pairs("dl.facts", provenance.items()),
         tag(
@@ -113,7 +115,7 @@ def _keys(page: Page, name: str, links: Links) -> PageSection | None:
     return PageSection("relations", "Relations", body)
 
 
-def _history(doc: TableDoc) -> PageSection | None:
+def _history(doc: TableDoc, has_timeline: bool) -> PageSection | None:
     if not (commits := doc.commits):
         return None
     rows = [
@@ -130,7 +132,7 @@ def _history(doc: TableDoc) -> PageSection | None:
     whole = not doc.commit_count or doc.commit_count <= len(commits)
     note = counted(len(commits), "commit") if whole else f"the last {len(commits):,} of {doc.commit_count:,} commits"
     table = grid("History", (">Version", "Time", "Operation", "Rows", "Details", "Writer"), rows, "history")
-    return PageSection("history", "History", (_rows_written(doc), table), note)
+    return PageSection("history", "History", (not has_timeline and _rows_written(doc), table), note)
 
 
 def _rows_written(doc: TableDoc) -> Content:
