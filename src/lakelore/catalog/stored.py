@@ -179,7 +179,8 @@ class StoredCatalog:
         """Reads all that answers need, if the catalog has changed, so that the next answer is quick."""
         with self._lock:
             if (contents := self._current()).catalog.complete:
-                _ = contents.index, contents.joins, contents.findings, contents.dependencies
+                _ = contents.index, contents.joins, contents.findings
+                contents.dependencies.load()
 
     def _current(self) -> _Contents:
         # `generate` writes this file after the others.

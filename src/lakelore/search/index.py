@@ -25,6 +25,7 @@ from lakelore.search.words import (
 )
 
 _VALUES_SHOWN = 5
+_MOST_SINGLE_TERMS = 50
 _OWN_FIELDS = ("name", "values", "notes")
 _FIELDS = (*_OWN_FIELDS, "parent")
 
@@ -126,7 +127,7 @@ class SearchIndex:
         def in_field(field: str) -> Query:
             scores = getattr(RANKING, field)
             levels = [(others, score) for others, score in zip(matches, scores, strict=True) if others and score]
-            as_one = [_scored(Query.term_set_query(_SCHEMA, field, others), score) for others, score in levels]
+            as_one = [_scored(_any_of(field, others), score) for others, score in levels]
             as_several = [Query.phrase_prefix_query(_SCHEMA, field, [*split]) for split in splits]
             return _best([*as_one, _scored(_best(as_several), scores.start)])
 
@@ -158,6 +159,13 @@ def _substituted(words: Words, group: Sequence[Words]) -> Iterator[Words]:
         for start in range(len(words) - len(member) + 1):
             if stems[start : (end := start + len(member))] == stems_of(*member):
                 yield from ((*words[:start], *other, *words[end:]) for other in group if other != member)
+
+
+def _any_of(field: str, words: Sequence[str]) -> Query:
+    # A set of terms takes a millisecond to set up, however small it is.
+    if len(words) > _MOST_SINGLE_TERMS:
+        return Query.term_set_query(_SCHEMA, field, words)
+    return Query.boolean_query([(Occur.Should, Query.term_query(_SCHEMA, field, word, "basic")) for word in words])
 
 
 def _scored(query: Query, score: float) -> Query:
