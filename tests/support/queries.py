@@ -58,6 +58,7 @@ QUERIES = {
     "silver.cust": ("silver.customers", None),
     "Gro\u0308ße": ("silver.order_lines", "Größe"),
     "ποσοτητα": ("silver.order_lines", "Ποσότητα"),
+    "मूल्य": ("silver.order_lines", "कुल_मूल्य"),
     "artikel nummer": ("silver.order_lines", "artikelnummer"),
     "courier.vehicle": ("bronze.orders", "payload.courier.vehicle"),
     "what is the status of orders": ("silver.orders", "status"),
@@ -83,7 +84,7 @@ def write_lake(lake):
     lines = {"order_id": orders["order_id"] * 2, "line": [1] * 300 + [2] * 300}
     write(
         lake / "silver/order_lines",
-        lines | dict.fromkeys(("unitPrice", "Größe", "artikelnummer", "注文数量", "Ποσότητα"), [0.5] * 600),
+        lines | dict.fromkeys(("unitPrice", "Größe", "artikelnummer", "注文数量", "Ποσότητα", "कुल_मूल्य"), [0.5] * 600),
     )
     write(lake / "gold/sales", {"revenue": [1.5, 2.5] * 30, "channel": ["PayPal", "till"] * 30})
 

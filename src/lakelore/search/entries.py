@@ -13,7 +13,7 @@ from lakelore.model.search import MatchKind
 from lakelore.model.statistics import ColumnProfile
 from lakelore.model.tracking import Dataset, Lineage
 from lakelore.render.descriptions import plain_text, summary_of
-from lakelore.render.wording.tables import column_note
+from lakelore.render.wording.tables import column_note, common_values
 
 _NOTHING_SAID = TableAnnotation()
 
@@ -132,7 +132,7 @@ def _shown_values(profile: ColumnProfile | None) -> tuple[str, ...]:
     # A word in a JSON document is found at its path.
     if not profile or not profile.top_values or any(profile.inner_paths()):
         return ()
-    return tuple([top.value for top in profile.top_values if isinstance(top.value, str)])
+    return tuple([top.value for top in common_values(profile) if isinstance(top.value, str)])
 
 
 def _labels(owner: str | None, tags: Iterable[str] = (), terms: Iterable[str] = ()) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ _CAMEL_HUMP = re.compile(r"(?=[A-Z])(?:(?<=[a-z\d])|(?<=[A-Z])(?=.[a-z]{2}))")
 _ACCENT = re.compile("[\u0300-\u036f]")
 # Numbers and codes have no plurals, and another digit is no typo.
 _CODE = re.compile(r"^\d|\d\d|.{40}")
-_MOST_SPLITS = 8
+_MOST_SPLITS, _LONGEST_SPLIT = 8, 100
 
 
 def _analyzer() -> TextAnalyzerBuilder:
@@ -64,7 +64,7 @@ class WordMatches(NamedTuple):
 class Vocabulary:
     def __init__(self, uses: Mapping[str, int]) -> None:
         """`uses` has every word of the catalog, with the number of entries that have it."""
-        self._uses, self._all_words = uses, " ".join(uses)
+        self._uses, self._all_words = uses, " ".join(("", *uses))
         self._by_stem: defaultdict[str, list[str]] = defaultdict(list)
         words = [word for word in uses if not _CODE.search(word)]
         for word, stem in zip(words, stems_of(*words), strict=True):
@@ -89,19 +89,27 @@ class Vocabulary:
         def splits_of(rest: str) -> list[Words]:
             firsts = [rest[:end] for end in range(len(rest) - 1, 0, -1) if rest[:end] in self._uses]
             longer = [(first, *others) for first in firsts for others in splits_of(rest.removeprefix(first))]
-            return [(rest,), *sorted(longer, key=len)[:_MOST_SPLITS]]
+            whole: list[Words] = [(rest,)] if f" {rest}" in self._all_words else []
+            return whole + sorted(longer, key=len)[:_MOST_SPLITS]
 
-        return splits_of(_without_ending(word))[1:] if is_searched_within_words(word) and len(word) < 100 else []
+        if not is_searched_within_words(word) or len(word) > _LONGEST_SPLIT:
+            return []
+        return [split for split in splits_of(_without_ending(word)) if len(split) > 1]
 
     def nearest(self, word: str) -> str:
-        """Returns the nearest word of the catalog, or else this one. Of two that are as near, the commoner wins."""
+        """Returns the nearest word of the catalog, or else this one."""
+
+        def likelihood(other: str) -> tuple[bool, bool, int]:
+            # Letters are often swapped, and the first is seldom wrong.
+            return sorted(other) == sorted(word), other[0] == word[0], self._uses[other]
+
         if len(word) < RANKING.shortest_typo or _CODE.search(word):
             return word
         for edits in (1, 2) if len(word) >= RANKING.shortest_two_typos else (1,):
             for field, text in (("word", word), ("stem", stems_of(word)[0])):
                 found = self._dictionary.search(Query.fuzzy_term_query(_DICTIONARY, field, text, edits), 100)
                 if near := [str(self._dictionary.doc(address).get_first("word")) for _, address in found.hits]:
-                    return max(near, key=self._uses.__getitem__)
+                    return max(near, key=likelihood)
         return word
 
     @lazy

@@ -126,13 +126,15 @@ function matchWord(index, word) {
   return { word, inWords, inTexts, inLists: bestOfMembers(inTexts, index.listsWithText, lists.starts.length - 1) };
 }
 
-// Returns the nearest word of the catalog. Of two that are as near, the commoner wins.
+// Returns the nearest word of the catalog. Of two that are as near, one with the same first letter wins, and then the
+// commoner.
 function nearestWord({ dictionary, words, textsWithWord: { starts }, ranking }, word) {
   if (word.length < ranking.shortestTypo || CODE.test(word)) return word;
   // MiniSearch counts two swapped letters as two typos.
   const swaps = word.slice(1).split("").map((letter, at) => word.slice(0, at) + letter + word[at] + word.slice(at + 2));
   const uses = ({ id }) => starts[id + 1] - starts[id];
-  const search = (query) => dictionary.search(query).sort((a, b) => uses(b) - uses(a))[0];
+  const startsAlike = ({ id }) => words[id][0] === word[0];
+  const search = (query) => dictionary.search(query).sort((a, b) => startsAlike(b) - startsAlike(a) || uses(b) - uses(a))[0];
   const within = (fuzzy, processTerm) => ({ queries: [word], fuzzy, processTerm });
   const tries = [{ queries: swaps, processTerm: String }, within(1, String), within(1, porter2.stem)];
   if (word.length >= ranking.shortestTwoTypos) tries.push(within(2, String), within(2, porter2.stem));
