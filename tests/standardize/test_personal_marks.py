@@ -121,6 +121,14 @@ def test_the_mark_follows_what_is_personal_by_its_values_alone(session, run, lak
     expect_marks(run, lake, write(lake / "unnamed", cells), personal, ordinary, session)
 
 
+def test_the_mark_follows_what_the_settings_call_personal(run, lake, cases, monkeypatch):
+    monkeypatch.chdir(lake)
+    columns = '{word: {personal: true}, c.y: {personal: true}, j.colour: {personal: true}, "cs[].y": {personal: true}}'
+    (lake / "lakelore.yaml").write_text(f"dbt: absent.json\ntables:\n  cases: {{columns: {columns}}}\n")
+    personal = ["upper(word)", ("boolean", "word = 'a'"), "c.y", "get_json_object(j, '$.colour')", "cs[0].y"]
+    expect_marks(run, lake, cases, personal, ["id", "deep.d.y", "get_json_object(j, '$.size')"])
+
+
 FAILURES = {
     "boolean": (config(column("b", "boolean", "dx")), "Column b: .*(boolean|CAST_INVALID_INPUT)"),
     "untagged": (config(column("n", "int", "word")), r"Column n: .*\[hidden\].* cannot be cast to .*--values all"),

@@ -9,10 +9,13 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.scope import Scope
 
+from lakelore.model.documents import ColumnRule
+from lakelore.model.paths import paths_within
 from lakelore.model.schema import Column, FieldPath, column_paths, path_of
 from lakelore.model.statistics import ColumnProfile
 from lakelore.model.tracking import ColumnSource
 from lakelore.privacy.personal_names import personal_reason, text_column
+from lakelore.privacy.verdicts import rules_for
 from lakelore.standardize.column_lineage import Origins, Tracer, column_lineage, merged
 from lakelore.standardize.config.model import Config
 from lakelore.standardize.errors import SqlError
@@ -36,15 +39,20 @@ def derived_personal_columns(
     table_names: Mapping[Input, str],
     mentioned: set[str],
     by_values: Callable[[Input, Sequence[Column]], list[ColumnProfile]],
+    rules: Mapping[Input, Sequence[ColumnRule]],
 ) -> set[str]:
     """Returns the columns, dropped ones too, made from a column, field or key that is personal.
 
-    `by_values` gives what is personal among some columns of a table, judged by its values.
+    `by_values` gives what is personal among some columns of a table, judged by its values. `rules` are the settings'.
     """
     personal: dict[tuple[str, str], list[ColumnPath]] = {}
     keys: set[str] = set()
     for table in dict.fromkeys(inputs.values()):
         read = [column for column in table.describe_columns() if "*" in mentioned or column.name.lower() in mentioned]
+        read = [_tagged_as_said(column, rules[table]) for column in read]
+        keys |= {
+            rule.columns.rpartition(".")[2].lower() for rule in rules[table] if rule.personal and "." in rule.columns
+        }
         paths, names = list(column_paths(read, into_collections=True)), (table_names[table], PurePath(table.uri).name)
         named = [path for path in paths if any(personal_reason(path, name) for name in names)]
         found = {each.path for each in by_values(table, [each for each in read if (each,) not in named])}
@@ -76,6 +84,19 @@ def derived_personal_columns(
     except (SqlError, SqlglotError):  # SQL that only Spark understands could carry a value anywhere.
         return set(config.types) if personal else set()
     return {source.column for source in sources if source.kind != "indirect" and is_personal(source)}
+
+
+def _tagged_as_said(column: Column, rules: Sequence[ColumnRule], parents: ColumnPath = ()) -> Column:
+    """Tags what the settings call personal. A list or a map stands for what is within it."""
+    if not rules:
+        return column
+    is_struct = column.data_type == "STRUCT"
+    paths = [(*parents, column)] if is_struct else [(*parents, *inner) for inner in paths_within([column])]
+    if any(said[-1].personal for path in paths if (said := rules_for(path, rules))):
+        return replace(column, tags={"pii": "true"})
+    if is_struct and column.children:
+        return replace(column, children=tuple(_tagged_as_said(each, rules, paths[0]) for each in column.children))
+    return column
 
 
 def _is_or_holds(path: ColumnPath, found: Collection[FieldPath]) -> bool:

@@ -28,6 +28,7 @@ from lakelore.standardize.increments import position_to_resume, refuse_other_col
 from lakelore.standardize.inputs import open_dependencies, open_references, refuse_overlap
 from lakelore.standardize.loading import group_columns
 from lakelore.standardize.personal import derived_personal_columns
+from lakelore.standardize.personal_settings import personal_rules
 from lakelore.standardize.personal_values import personal_profiles
 from lakelore.standardize.plan import RAW, Step, plan
 from lakelore.standardize.quarantine import QuarantineTable, sorting_columns
@@ -83,6 +84,7 @@ class Preparation:
         if self.changed_dependencies:  # The whole source is needed, and text files were opened only if they are new.
             self._open_inputs(None)
             self._compare_dependencies()
+        self._rules = {table: personal_rules(table.identity, locator) for table in self.tables()}
         self._refuse_overlaps()
         refuse_unfit_config(config, self._plain_steps, self._inputs, group_columns(config, self.target))
         self._plan()
@@ -245,4 +247,6 @@ class Preparation:
             return personal_profiles(view, columns, PurePath(table.uri).name, self.engine)
 
         steps, tables = self._plain_steps, self.tables()
-        return derived_personal_columns(self.config, steps, self._inputs, tables, self.mentioned, by_values)
+        return derived_personal_columns(
+            self.config, steps, self._inputs, tables, self.mentioned, by_values, self._rules
+        )
