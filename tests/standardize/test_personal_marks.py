@@ -129,6 +129,14 @@ def test_the_mark_follows_what_the_settings_call_personal(run, lake, cases, monk
     expect_marks(run, lake, cases, personal, ["id", "deep.d.y", "get_json_object(j, '$.size')"])
 
 
+def test_a_preview_withholds_what_the_settings_do(run, lake, monkeypatch):
+    monkeypatch.chdir(lake)
+    (lake / "lakelore.yaml").write_text("tables: {clean: {columns: {code: {personal: true}}}}")
+    assert run(config(), dry_run=True).sample_data.columns == ["id", "qty"]
+    (lake / "lakelore.yaml").write_text("tables: {raw: {values: none}}")
+    assert run(config(), dry_run=True).sample_data is None
+
+
 FAILURES = {
     "boolean": (config(column("b", "boolean", "dx")), "Column b: .*(boolean|CAST_INVALID_INPUT)"),
     "untagged": (config(column("n", "int", "word")), r"Column n: .*\[hidden\].* cannot be cast to .*--values all"),

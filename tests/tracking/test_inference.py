@@ -121,7 +121,7 @@ def test_every_output_marks_what_is_inferred(lake, out):
     for ending in ("md", "html"):
         pages = [next(out.rglob(f"{name}.{ending}")).read_text() for name in "ac"]
         assert ["inferred from a tracked run" in page for page in pages] == [False, True]
-    assert next(out.rglob("graph.js")).read_text().count(r"\"inferred\",true") == 1
+    assert next(out.rglob("graph.js")).read_text().count(r"\"job\",true") == 1
     catalog = lakelore.open_catalog(out)
     for name, is_upstream, expected in (("a", False, ["depends", "may depend"]), ("c", True, ["may depend"] * 2)):
         affected = catalog.impact(name, upstream=is_upstream).affected

@@ -24,7 +24,7 @@ from lakelore.storage.secrets import scrub
 Config = PathOrUri | Literal[False] | None
 """A file to read. None looks for one in the working directory, and False reads none."""
 
-_USUAL_NAMES = ("lakelore.yaml", "lakelore.yml")
+USUAL_NAMES = ("lakelore.yaml", "lakelore.yml")
 _PARTS = {"keys": KEY_SECTIONS, "thresholds": THRESHOLD_SECTIONS}
 _MAX_PROBLEMS = 20
 
@@ -73,7 +73,7 @@ def mistakes_at(file: PathOrUri, *path: str | int) -> Iterator[None]:
 
 
 def _usual_file() -> str | None:
-    found = [name for name in _USUAL_NAMES if os.path.lexists(name)]
+    found = [name for name in USUAL_NAMES if os.path.lexists(name)]
     if len(found) > 1:
         raise InputError(f"The working directory has both {' and '.join(found)}. Keep one, or choose with --config.")
     return found[0] if found else None

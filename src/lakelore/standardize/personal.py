@@ -43,16 +43,16 @@ def derived_personal_columns(
 ) -> set[str]:
     """Returns the columns, dropped ones too, made from a column, field or key that is personal.
 
-    `by_values` gives what is personal among some columns of a table, judged by its values. `rules` are the settings'.
+    `by_values` gives what is personal among some columns of a table, judged by its values.
+    `rules` name what the settings call personal.
     """
     personal: dict[tuple[str, str], list[ColumnPath]] = {}
     keys: set[str] = set()
     for table in dict.fromkeys(inputs.values()):
         read = [column for column in table.describe_columns() if "*" in mentioned or column.name.lower() in mentioned]
         read = [_tagged_as_said(column, rules[table]) for column in read]
-        keys |= {
-            rule.columns.rpartition(".")[2].lower() for rule in rules[table] if rule.personal and "." in rule.columns
-        }
+        # A rule may name a path in JSON text, of which the schema does not tell.
+        keys |= {rule.columns.rpartition(".")[2].lower() for rule in rules[table] if "." in rule.columns}
         paths, names = list(column_paths(read, into_collections=True)), (table_names[table], PurePath(table.uri).name)
         named = [path for path in paths if any(personal_reason(path, name) for name in names)]
         found = {each.path for each in by_values(table, [each for each in read if (each,) not in named])}
@@ -92,7 +92,7 @@ def _tagged_as_said(column: Column, rules: Sequence[ColumnRule], parents: Column
         return column
     is_struct = column.data_type == "STRUCT"
     paths = [(*parents, column)] if is_struct else [(*parents, *inner) for inner in paths_within([column])]
-    if any(said[-1].personal for path in paths if (said := rules_for(path, rules))):
+    if any(rules_for(path, rules) for path in paths):
         return replace(column, tags={"pii": "true"})
     if is_struct and column.children:
         return replace(column, children=tuple(_tagged_as_said(each, rules, paths[0]) for each in column.children))

@@ -14,6 +14,7 @@ from lakelore.model.schema import Column
 from lakelore.model.statistics import ColumnProfile
 from lakelore.model.tracking import ColumnSource
 from lakelore.privacy.gate import Gate
+from lakelore.privacy.restrictions import restrictions_on
 from lakelore.sources.catalogs.spark import quoted
 from lakelore.sources.table import SparkSession
 from lakelore.standardize.checks import CheckQuery, check_queries
@@ -28,7 +29,6 @@ from lakelore.standardize.increments import position_to_resume, refuse_other_col
 from lakelore.standardize.inputs import open_dependencies, open_references, refuse_overlap
 from lakelore.standardize.loading import group_columns
 from lakelore.standardize.personal import derived_personal_columns
-from lakelore.standardize.personal_settings import personal_rules
 from lakelore.standardize.personal_values import personal_profiles
 from lakelore.standardize.plan import RAW, Step, plan
 from lakelore.standardize.quarantine import QuarantineTable, sorting_columns
@@ -84,7 +84,7 @@ class Preparation:
         if self.changed_dependencies:  # The whole source is needed, and text files were opened only if they are new.
             self._open_inputs(None)
             self._compare_dependencies()
-        self._rules = {table: personal_rules(table.identity, locator) for table in self.tables()}
+        self.restrictions = {table: restrictions_on(table.identity) for table in self.tables()}
         self._refuse_overlaps()
         refuse_unfit_config(config, self._plain_steps, self._inputs, group_columns(config, self.target))
         self._plan()
@@ -247,6 +247,5 @@ class Preparation:
             return personal_profiles(view, columns, PurePath(table.uri).name, self.engine)
 
         steps, tables = self._plain_steps, self.tables()
-        return derived_personal_columns(
-            self.config, steps, self._inputs, tables, self.mentioned, by_values, self._rules
-        )
+        rules = {table: restrictions.personal for table, restrictions in self.restrictions.items()}
+        return derived_personal_columns(self.config, steps, self._inputs, tables, self.mentioned, by_values, rules)

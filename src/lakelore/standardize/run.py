@@ -11,6 +11,9 @@ from lakelore.facts.samples import read_samples
 from lakelore.model.schema import Column
 from lakelore.model.standardization import SourceVersion
 from lakelore.model.statistics import SampleData
+from lakelore.privacy.gate import Gate
+from lakelore.privacy.restrictions import Restrictions, restrictions_on
+from lakelore.privacy.verdicts import Judge
 from lakelore.sources.changes import UnknownChangeError
 from lakelore.sources.columns import columns_of, with_description
 from lakelore.sources.frames import FrameTable
@@ -250,4 +253,13 @@ class Standardization:
             replace(column, tags={"pii": "true"}) if column.name in self._personal else column
             for column in columns_of(head.read_snapshot())
         ]
-        return columns, read_samples(head, columns, [], shown, run.gate)
+        return columns, read_samples(head, columns, [], shown, self._preview_gate())
+
+    def _preview_gate(self) -> Gate:
+        run = self._run
+        if run.gate.shows_personal:
+            return run.gate
+        own = restrictions_on(run.target.identity) if run.target else Restrictions()
+        hides_values = any(each.hides_values for each in (own, *run.restrictions.values()))
+        name = self._config.data_product_name
+        return Gate("none" if hides_values else run.gate.policy, name, judge=Judge.of(name, rules=own.personal))

@@ -38,7 +38,8 @@ def measure(table: Table, columns: Sequence[Column], wanted: LogOptions, gate: G
     if needed:
         with Router() as engine:
             chosen = [column for column in tagged if column.name in needed]
-            measured = measure_table(table, gate.table, chosen, ScanOptions(gate.policy), engine, now)
+            options = ScanOptions(gate.policy, column_rules=gate.judge.rules if gate.judge else ())
+            measured = measure_table(table, gate.table, chosen, options, engine, now)
         profiles, rows = measured.column_profile, measured.row_count
     preview = read_samples(table, tagged, profiles, _PREVIEW_ROWS if wanted.with_preview else 0, gate)
     kept = [

@@ -17,6 +17,7 @@ from lakelore.model.record import iso_time, to_json
 from lakelore.model.schema import column_paths
 from lakelore.model.tracking import Contents, OperationStatus, OperationType
 from lakelore.privacy.gate import Gate
+from lakelore.privacy.verdicts import Judge
 from lakelore.storage.dataset_names import dataset_name, without_partition
 from lakelore.storage.location import PathOrUri
 from lakelore.storage.secrets import scrub
@@ -146,11 +147,15 @@ class DatasetOperationLogger:
             dataset = dataset_name(path, True) if self._wanted.with_partition else path
             shown = Gate(policy).path(dataset)
             gate = Gate(policy, own_name(shown))
+            if (self._data.count or self._meta) and not gate.shows_personal:
+                gate = _held_to_settings(gate, path)
             try:
                 with warn_on_error(f"lakelore could not describe the data of {shown}"):
                     self._describe(found, gate, status, Write(path, since, ended_at, is_delete=self._type == "delete"))
             finally:  # An interrupt while measuring does not undo the operation.
-                contents = gate.admit(found.contents) if found.contents and found.contents != Contents(policy) else None
+                contents = (
+                    gate.admit(found.contents) if found.contents and found.contents != Contents(gate.policy) else None
+                )
                 run.learn(column[-1].name for column in column_paths(contents.columns if contents else ()))
                 run.learn([dataset])
                 event = replace(
@@ -163,7 +168,7 @@ class DatasetOperationLogger:
                     type=self._type,
                     row_count=found.row_count,
                     column_count=found.column_count,
-                    values_policy=policy,
+                    values_policy=gate.policy,
                     has_contents=bool(contents),
                     has_column_lineage=bool(contents and contents.column_lineage),
                     contents=msgspec.json.format(to_json(contents), indent=-1).decode() if contents else None,
@@ -197,6 +202,15 @@ class DatasetOperationLogger:
         if data.count:
             may_run = not is_stale or (status == "success" and data.is_repeatable(written))
             describe(found, data, self._wanted, gate, status == "failed", may_run)
+
+
+def _held_to_settings(gate: Gate, path: str) -> Gate:
+    with warn_on_error("lakelore logs no values, as it cannot tell what its settings withhold"):
+        from lakelore.privacy.restrictions import restrictions_on
+
+        personal, hides_values = restrictions_on(path)
+        return Gate("none" if hides_values else gate.policy, gate.table, judge=Judge.of(gate.table, rules=personal))
+    return Gate("none", gate.table)
 
 
 def _name_of(path: PathOrUri) -> str:
