@@ -18,7 +18,7 @@ def test_a_diagram_shows_one_hop_and_expands(demo, page):
     drawing = page.get_by_role("group", name="Diagram of relations")
     expect(drawing.locator(".node b")).to_have_text(["orders", "payments", "order_items", "customers"])
     expect(drawing.locator("path.inferred")).to_have_count(3)
-    expect(drawing.locator(".label", has_text="order_id").first).to_contain_text("N:1 · 100% overlap")
+    expect(drawing.locator(".label", has_text="order_id").last).to_contain_text("N:1 · 100% overlap")
     drawing.get_by_role("button", name="around silver.order_items").press("Enter")
     drawing.get_by_title("silver.products").click()
     expect(page.locator("h1")).to_have_text("silver.products")

@@ -49,7 +49,7 @@ def lineage_of(file: MarkdownFile, name: str) -> Iterator[str]:
     steps += [("Downstream", edge.target, edge) for edge in site.downstream[name]]
     for side, other, edge in steps:
         where = "" if site.is_table(other) else " (outside the lake)"
-        by = f", by {_marked_job(file, edge.job)} on {moment(edge.last_at)}" if edge.job and edge.last_at else ""
+        by = f", by {file.job_link(edge.job)} on {moment(edge.last_at)}" if edge.job and edge.last_at else ""
         facts.append((side, f"{_marked_dataset(file, other)}{where}{by}, {edge_origin(edge)}"))
     facts += [("Downstream", _exposure(exposure)) for exposure in site.exposures[name]]
     yield "## Lineage"
@@ -156,7 +156,7 @@ def _marked_job(file: MarkdownFile, name: str) -> str:
 
 
 def _labels(marks: Sequence[Mark]) -> str:
-    return f" (**{', '.join(mark.label for mark in marks)}**)" if marks else ""
+    return f" ({', '.join(mark.label for mark in marks)})" if marks else ""
 
 
 def _exposure(exposure: Exposure) -> str:
