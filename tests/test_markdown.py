@@ -84,7 +84,7 @@ def test_lineage_is_in_the_markdown(site):
     )
     assert any(line.startswith(f"Upstream: {FEED} (outside the lake), by {JOB} on") for line in lines(table))
     assert {f"Reads: {FEED}", "failed"} <= set(lines(job))
-    assert {f"Read by: {JOB}", HOSTILE} <= set(lines(dataset))
+    assert {f"Read by: {JOB} (failed)", HOSTILE} <= set(lines(dataset))
 
 
 def test_publish_rebuilds_every_page_and_drops_those_no_longer_wanted(tmp_path):
