@@ -166,6 +166,13 @@ def test_a_string_in_a_text_file_is_tested_as_it_is_written(contract, lake):
     }
 
 
+def test_calling_a_hidden_number_a_string_does_not_show_it(contract, lake):
+    (lake / "people.csv").write_text("id,bonus\n" + "".join(f"{n},{50_123 + 37 * n}\n" for n in range(99)))
+    rules = table(column("bonus", sql("SELECT max(bonus::int) FROM t"), logicalType="string"))
+    found = results(contract(rules), lake / "people.csv")["q"]
+    assert (found.status, found.value) == ("failed", None)
+
+
 def test_the_format_date_takes_only_days_of_the_calendar(contract):
     days = ["2024-02-29", "2000-02-29", "2027-12-31", "2027-02-29", "1900-02-29", "2027-04-31"]
     path = contract(table(column("v", logicalTypeOptions={"format": "date"})))

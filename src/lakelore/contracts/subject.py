@@ -39,6 +39,7 @@ class Subject:
     def __post_init__(self) -> None:
         self.profiles: dict[FieldPath, ColumnProfile] = {}
         self._strings: set[str] = set()
+        self._inferred = self.table
         self._error: LakeloreError | None = None
 
     def expect(self, described: SchemaObject) -> None:
@@ -57,8 +58,7 @@ class Subject:
         try:
             with Gate(self.options.values).errors():
                 self.engine.prepare(self.table)
-                if (table := with_written_text(self.table, self._strings)) is not self.table:
-                    self.table, self.profiles = table, {}
+                self.table = with_written_text(self.table, self._strings)
                 return columns_of(self.table.read_snapshot())
         except LakeloreError as error:
             self._error = error
@@ -90,8 +90,10 @@ class Subject:
         return Field.of(snapshot.schema, path_of(columns))
 
     def read_profiles(self, columns: Sequence[Column]) -> Profiles:
-        if unknown := {column.name: column for column in columns if (column.name,) not in self.profiles}:
+        """Profiles the columns with the types that they have in the catalog, so that it hides the same ones."""
+        if names := {column.name for column in columns if (column.name,) not in self.profiles}:
+            unknown = [column for column in columns_of(self._inferred.read_snapshot()) if column.name in names]
             options = replace(self.options, metadata_only=False, sample_rows=None)
-            found = measure_table(self.table, self.name, [*unknown.values()], options, self.engine, datetime.now(UTC))
+            found = measure_table(self._inferred, self.name, unknown, options, self.engine, datetime.now(UTC))
             self.profiles |= {profile.path: profile for profile in found.column_profile}
         return self.profiles
