@@ -1,14 +1,17 @@
 """The search on the pages."""
 
 import re
+import shutil
 from urllib.parse import unquote
 
 import pytest
 from playwright.sync_api import expect
 
 import lakelore
+from lakelore.model.tracking import Edge, Exposure
 
 from support.browser import search
+from support.graphs import lineage_with, publish_with
 from support.lakes import shared, write
 from support.queries import QUERIES, UNTUNED_QUERIES, WITHHELD, write_catalog
 
@@ -173,3 +176,12 @@ def test_queries_that_nothing_was_tuned_on(page, out):
     in_python = {query: [(m.name, m.column) for m in opened.search(query, 30).matches] for query in UNTUNED_QUERIES}
     assert {query: places[:1] for query, places in on_page.items()} == {q: [at] for q, at in UNTUNED_QUERIES.items()}
     assert {query: places[:1] for query, places in in_python.items()} == {q: [at] for q, at in UNTUNED_QUERIES.items()}
+
+
+def test_a_dashboard_is_found_by_its_title(page, site, tmp_path):
+    out = shutil.copytree(site, tmp_path / "out")
+    board = Exposure(name="kpis", label="Weekly trading", kind="dashboard", sources=["gold.sales"])
+    publish_with(out, lineage_with([Edge("silver.orders", "gold.sales", None, "", "dbt")], exposures=[board]))
+    page.goto((out / "index.html").as_uri())
+    ask(page, "trading").filter(has_text="title: Weekly trading").click()
+    expect(page.locator(":target")).to_contain_text("Weekly trading")

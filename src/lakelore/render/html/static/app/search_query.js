@@ -29,10 +29,13 @@ function scoreWord({ entries: { name, values, description, labels, parent }, ran
   const [inName, inValues, inNotes, inParent] = ["name", "values", "notes", "parent"].map((field) => Float32Array.of(0, ...ranking[field]));
   const [scores, isOwn] = [new Float32Array(name.length), new Uint8Array(name.length)];
   for (let entry = 0; entry < name.length; entry++) {
-    const notes = inTexts[description[entry]];
-    const listed = inLists[labels[entry]];
-    const own = Math.max(inName[inTexts[name[entry]]], inValues[inLists[values[entry]]], inNotes[notes > listed ? notes : listed]);
-    scores[entry] = Math.max(own, inParent[inTexts[parent[entry]]]);
+    const ofName = inTexts[name[entry]];
+    const ofValues = inLists[values[entry]];
+    const ofNotes = Math.max(inTexts[description[entry]], inLists[labels[entry]]);
+    const ofParent = inTexts[parent[entry]];
+    if (!(ofName || ofValues || ofNotes || ofParent)) continue;
+    const own = Math.max(inName[ofName], inValues[ofValues], inNotes[ofNotes]);
+    scores[entry] = Math.max(own, inParent[ofParent]);
     isOwn[entry] = own > 0 ? 1 : 0;
   }
   return { scores, isOwn };
