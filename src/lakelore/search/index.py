@@ -97,7 +97,7 @@ class SearchIndex:
         return _best([self._phrasing_query(words, occur), *map(rephrased, self._phrasings(words)[1:])])
 
     def _phrasings(self, words: Words) -> list[Words]:
-        """Returns the words, then the same with synonyms in their place, and last joined into one if the catalog has that."""
+        """Returns the words, then the same with synonyms, and last joined into one word if the catalog has that."""
         phrasings = [words]
         for group in self._synonyms:
             others = (other for phrasing in phrasings for other in _substituted(phrasing, group))
