@@ -347,7 +347,7 @@ def test_the_pages_show_what_check_reports(lake, out, found):
     write(lake / "added", {"n": [1]})
     shutil.rmtree(lake / "old")
     found()
-    assert volume.id not in page("index.html")
+    assert [volume.id in part for part in page("index.html").split('id="closed"')] == [False, True]
     assert volume.id in page("tables/t.html").partition('id="past-findings"')[2]
     for text in ('aria-label="4 changed"', "It was added to the catalog.", "It was written, and", "no longer found"):
         assert text in page("index.html")

@@ -1,6 +1,6 @@
 """Resolves a run's settings into the options of each table."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from typing import TypeVar
 
@@ -14,6 +14,7 @@ from lakelore.facts.arguments import checked_options
 from lakelore.model.documents import ColumnRule, ScanOptions, TableDoc, ValuesPolicy
 from lakelore.model.statistics import with_paths
 from lakelore.privacy.gate import Gate
+from lakelore.privacy.restrictions import rules_of
 from lakelore.privacy.verdicts import is_named_by
 from lakelore.sources.folders.globs import is_glob
 from lakelore.sources.naming import Named, NamedTable, listed_names, matcher, matches_end, matching, nearest_hint
@@ -100,7 +101,7 @@ class TableOptions:
         if (sections := self._by_table.get(table.qualified_name)) is None:  # It is no longer in the lake.
             sections = [section for key, section in self._on_privacy if matcher(key, self._names.tables)(table)]
         values = next((section.values for section in reversed(sections) if section.values), self.usual.values)
-        own = (rule for section in sections for rule in _rules_of(section))
+        own = (rule for section in sections for rule in rules_of(section))
         rules = (*self._marks.get(table.qualified_name, ()), *own)
         if matches_end(table, self._private) or table.qualified_name in self._private_by_path:
             values, rules = "none", tuple(replace(rule, values=None) for rule in rules)
@@ -119,14 +120,6 @@ def _only_restrictions(section: TableSettings, usual: ValuesPolicy) -> TableSett
         return replace(said, personal=said.personal or None, values=said.values if is_stricter else None)
 
     return replace(restricted(section), columns={name: restricted(each) for name, each in section.columns.items()})
-
-
-def _rules_of(section: TableSettings) -> Iterator[ColumnRule]:
-    if section.personal is not None:
-        yield ColumnRule("*", section.personal)
-    for name, column in sorted(section.columns.items(), key=lambda item: not is_glob(item[0])):
-        if column.is_on_privacy:
-            yield ColumnRule(name, column.personal, column.values)
 
 
 def _no_table(key: str, tables: Sequence[Named]) -> str:
