@@ -184,7 +184,8 @@ def test_a_large_lake_comes_a_part_at_a_time(page, tmp_path):
 def test_every_link_leads_to_a_file_and_a_place_in_it(demo_site, awkward_out):
     for file in (*demo_site.rglob("*.html"), *awkward_out.rglob("*.html")):
         for link in set(re.findall(r' (?:href|src)="([^"]*)"', file.read_text())):
-            url = urlsplit(link)
+            if (url := urlsplit(link)).scheme:
+                continue
             target = file.parent / unquote(url.path) if url.path else file
             assert target.is_file(), (file, link)
             assert not url.fragment or f' id="{url.fragment}"' in target.read_text(), (file, link)
