@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from lakelore.model.documents import Catalog
 from lakelore.monitoring.loads.timeline import timeline
 from lakelore.render.html.frame import Page
+from lakelore.render.html.load_charts import slots_for
 from lakelore.render.html.loads import loads_section
 from lakelore.render.site import Site
 
@@ -50,3 +51,9 @@ def test_any_values_can_be_drawn(columns, mode):
     drawn = loads_section(Page(site, "t.html"), "t", found).body
     assert drawn.count("<svg") == len(found.series) + 1
     assert "nan" not in drawn
+
+
+def test_a_skipped_load_leaves_its_place_empty():
+    day = 86_400_000
+    centres, width = slots_for([0, day, 2 * day + 5, 5 * day, 6 * day, 900 * day])
+    assert [round(centre / width - 0.5) for centre in centres] == [0, 1, 2, 5, 6, 11]

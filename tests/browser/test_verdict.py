@@ -87,6 +87,21 @@ def test_the_demo_s_late_table_names_its_failed_job(page, demo_site, table):
     expect(page.locator("#findings")).to_contain_text("Upstream, job count_stock.")
 
 
+def test_of_many_failed_jobs_upstream_a_page_lists_the_nearest(page, lake, out):
+    names = [*(f"s3://steps/{step}" for step in range(13)), write(lake / "t", {"n": [1]})]
+    for step in range(13):
+        with lakelore.tracked_run(f"job{step}"):
+            lakelore.log_dataset_op(names[step], "read")
+            lakelore.log_dataset_op(names[step + 1], "write")
+        with pytest.raises(TimeoutError), lakelore.tracked_run(f"job{step}"):
+            raise TimeoutError
+    lakelore.generate(lake, out)
+    page.goto((out / "tables/t.html").as_uri())
+    expect(page.locator("#findings li a")).to_have_text([f"job{step}" for step in range(12, 2, -1)])
+    page.get_by_role("link", name="3 more jobs failed further upstream").click()
+    expect(page.locator("#findings li")).to_have_count(len(lakelore.open_catalog(out).findings("t").findings))
+
+
 def test_new_dropped_and_updated_tables_are_changes(eventful, page):
     eventful()
     changes = page.locator("#changes li")

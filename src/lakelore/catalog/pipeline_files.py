@@ -68,7 +68,7 @@ def lineage_inputs(site: Site, name: str) -> object:
         [job_marks(site, job) for job in (*dataset.readers, *dataset.writers)],
         [dashboard_marks(site, each) for each in exposures],
     )
-    findings = site.findings.of(name), failed_writers(site, name)
+    findings = site.findings.listed_of(name), failed_writers(site, name)
     return dataset, upstream, downstream, site.derived[name], exposures, marks, findings
 
 

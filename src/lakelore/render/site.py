@@ -14,7 +14,8 @@ from lakelore.model.keys import Relations, links_by_table
 from lakelore.model.record import from_millis, iso_time
 from lakelore.model.tracking import ColumnSource, Dataset, Edge, Exposure, Lineage
 from lakelore.model.trends import ChangeSet, Deadline, TableTrend
-from lakelore.render.site_findings import Mark, SiteFindings, TableNews
+from lakelore.render.site_findings import Mark, SiteFindings
+from lakelore.render.site_news import TableNews
 from lakelore.render.wording.changes import rhythm_text
 from lakelore.render.wording.tables import rhythm
 from lakelore.stats.freshness import BURST_GAP_SECONDS

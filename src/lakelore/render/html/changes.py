@@ -7,7 +7,7 @@ from lakelore.render.html import charts
 from lakelore.render.html.frame import Page, PageSection
 from lakelore.render.html.markup import Content, Html, tag
 from lakelore.render.html.widgets import age, badge, feed, feed_item, mark_badge, notice
-from lakelore.render.site_findings import was_written
+from lakelore.render.site_news import was_written
 from lakelore.render.wording.changes import change_text
 from lakelore.render.wording.figures import count, counted, moment, size
 

@@ -27,6 +27,8 @@ def values_cell(column: Column, profile: ColumnProfile, values: ValueFormat) -> 
         return counted(len(profile.inside.paths if profile.inside else column.children or ()), "field")
     if profile.inside and (size := dict(path_facts(profile)).get("Size")):
         return size
+    if profile.inside and profile.inside.document_types and (paths := len(list(profile.inner_paths()))):
+        return counted(paths, "path")
     others = [word for word, rows in (("NaN", profile.nan_count), ("infinity", profile.infinite_count)) if rows]
     if profile.min is not None:
         return _range(profile, values, others)

@@ -9,7 +9,7 @@ from lakelore.render.html.markup import Content, Html, joined, tag
 from lakelore.render.html.widgets import age, badge, feed
 from lakelore.render.site_findings import tone_of
 from lakelore.render.wording.figures import counted
-from lakelore.render.wording.findings import life_of
+from lakelore.render.wording.findings import life_of, unlisted_jobs
 from lakelore.render.wording.lineage import latest_of
 
 _MAX_LISTED = 500
@@ -18,10 +18,14 @@ _RECENT_DAYS = 7
 
 
 def open_findings_section(page: Page, table: str) -> PageSection | None:
-    if not (findings := page.site.findings.of(table)):
+    findings, unlisted = page.site.findings.listed_of(table)
+    if not findings:
         return None
     items = [_item(each, each.job and ("Upstream, job ", page.job_link(each.job), ". ")) for each in findings]
-    return PageSection("findings", "Findings", feed(items), f"{len(items):,} open")
+    rest = unlisted > 0 and tag(
+        "p.muted", tag("a", unlisted_jobs(unlisted), href=f"{page.href('lineage.html')}#findings")
+    )
+    return PageSection("findings", "Findings", (feed(items), rest), f"{len(items) + unlisted:,} open")
 
 
 def past_findings_section(page: Page, table: str) -> PageSection | None:

@@ -1,6 +1,9 @@
 """Charts that have a slot for each load. Their tips take each slot's label from the element around them."""
 
 from collections.abc import Collection, Iterable, Sequence
+from itertools import accumulate, pairwise
+from statistics import median
+from typing import NamedTuple
 
 from lakelore.render.html import charts
 from lakelore.render.html.markup import Html, tag
@@ -8,17 +11,30 @@ from lakelore.render.html.markup import Html, tag
 _WIDTH = 1000
 _MARGIN = 8
 _THINNEST = 3
+_MOST_EMPTY = 4
+_SHORTEST_GAP_MILLIS = 60_000
 
 
-def slot_centres(slots: int) -> list[int]:
-    return [round(_WIDTH * (at + 0.5) / slots) for at in range(slots)]
+class Slots(NamedTuple):
+    centres: list[int]
+    width: float
 
 
-def load_bars(added: Sequence[int], removed: Sequence[int], marked: Collection[int], tips: Sequence[str]) -> Html:
+def slots_for(times: Sequence[int]) -> Slots:
+    """Leaves a slot empty for each load that was skipped, but only a few in a row. Takes at least two times."""
+    gaps = [later - earlier for earlier, later in pairwise(times)]
+    usual = max(median(gaps), _SHORTEST_GAP_MILLIS)
+    places = list(accumulate((min(max(round(gap / usual), 1), _MOST_EMPTY + 1) for gap in gaps), initial=0))
+    width = _WIDTH / (places[-1] + 1)
+    return Slots([round(width * (place + 0.5)) for place in places], width)
+
+
+def load_bars(
+    slots: Slots, added: Sequence[int], removed: Sequence[int], marked: Collection[int], tips: Sequence[str]
+) -> Html:
     """Draws the rows that each load added and, beside them, those that it removed."""
-    slot, highest = _WIDTH / len(added), max(*added, *removed) or 1
+    (centres, slot), highest = slots, max(*added, *removed) or 1
     width = min(slot * 0.7, 40) / (2 if any(removed) else 1)
-    centres = slot_centres(len(added))
 
     def bars(counts: Sequence[int], shift: float, slots: Iterable[int]) -> str:
         heights = {at: max(_THINNEST, round(charts.HEIGHT * counts[at] / highest)) for at in slots if counts[at]}
@@ -36,6 +52,7 @@ def load_bars(added: Sequence[int], removed: Sequence[int], marked: Collection[i
 
 
 def against_range(
+    slots: Slots,
     title: str,
     values: Sequence[float | None],
     usual: tuple[float, float] | None,
@@ -45,7 +62,7 @@ def against_range(
     """Draws a figure as a line over the band of its usual range."""
     known = {at: value for at, value in enumerate(values) if value is not None}
     low, high = (bound([*known.values(), *(usual or ())]) for bound in (min, max))
-    centres, room = slot_centres(len(values)), charts.HEIGHT - 2 * _MARGIN
+    centres, room = slots.centres, charts.HEIGHT - 2 * _MARGIN
 
     def y(value: float) -> int:
         # Halve first: the difference between two floats can overflow.

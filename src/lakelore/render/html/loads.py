@@ -9,7 +9,7 @@ from lakelore.model.record import from_millis, iso_time
 from lakelore.model.timeline import Series, Timeline
 from lakelore.render.html import charts
 from lakelore.render.html.frame import Page, PageSection, column_id
-from lakelore.render.html.load_charts import against_range, load_bars, slot_centres
+from lakelore.render.html.load_charts import Slots, against_range, load_bars, slots_for
 from lakelore.render.html.markup import Content, Html, deferred, tag
 from lakelore.render.html.widgets import badge
 from lakelore.render.wording.figures import UNKNOWN, count, counted, moment, share, shortened
@@ -45,11 +45,12 @@ def loads_section(page: Page, table: str, timeline: Timeline | None) -> PageSect
         return None
     findings = [each for each in (*page.site.findings.of(table), *page.site.findings.past_of(table)) if each.table]
     reported = [[each for each in findings if _is_about(each, load)] for load in loads]
+    slots = slots_for([load.written_millis for load in loads])
     body = tag(
         "div.card.loads",
-        tag("div.inside", _rows_chart(loads, reported), _legend(loads)),
-        _figures(timeline, reported),
-        data_xs="|".join(map(str, slot_centres(len(loads)))),
+        tag("div.inside", _rows_chart(slots, loads, reported), _legend(loads)),
+        _figures(slots, timeline, reported),
+        data_xs="|".join(map(str, slots.centres)),
         data_labels="|".join(map(_label, loads)),
     )
     return PageSection("loads", "Loads", body, f"{len(loads):,} on record")
@@ -77,14 +78,14 @@ def _label(load: Load) -> str:
     return _written(load) if load.version is None else f"{_written(load)}, version {load.version}"
 
 
-def _rows_chart(loads: Sequence[Load], reported: Sequence[Sequence[Finding]]) -> Html:
+def _rows_chart(slots: Slots, loads: Sequence[Load], reported: Sequence[Sequence[Finding]]) -> Html:
     def tip(load: Load) -> str:
         if load.mode == "whole":
             return f"rewritten with {counted(load.added, 'row')}"
         return f"{counted(load.added, 'row')} added" + (f", {count(load.removed)} removed" if load.removed else "")
 
     added, removed = [load.added for load in loads], list(map(_removed, loads))
-    plot = load_bars(added, removed, [at for at, found in enumerate(reported) if found], list(map(tip, loads)))
+    plot = load_bars(slots, added, removed, [at for at, found in enumerate(reported) if found], list(map(tip, loads)))
     highest = f"highest {counted(max(*added, *removed), 'row')}"
     return charts.figure("Rows in each load", highest, plot, (_written(loads[0]), _written(loads[-1])))
 
@@ -99,7 +100,7 @@ def _legend(loads: Sequence[Load]) -> Html:
     return tag("p.legend", [tag("span", tag(f"i.{kind}"), " ", label) for kind, label in keys])
 
 
-def _figures(timeline: Timeline, reported: Sequence[Sequence[Finding]]) -> Content:
+def _figures(slots: Slots, timeline: Timeline, reported: Sequence[Sequence[Finding]]) -> Content:
     """The figures that were unusual most recently come first, and those that never move come last."""
 
     def marks_of(series: Series) -> list[int]:
@@ -107,7 +108,7 @@ def _figures(timeline: Timeline, reported: Sequence[Sequence[Finding]]) -> Conte
 
     marked = [(each, marks_of(each)) for each in timeline.series]
     marked.sort(key=lambda pair: (-max(pair[1], default=-1), len({*pair[0].values} - {None}) == 1))
-    rows = [_figure(series, marks) for series, marks in marked]
+    rows = [_figure(slots, series, marks) for series, marks in marked]
     shown, rest = rows[:_FIGURES_SHOWN], rows[_FIGURES_SHOWN:]
     head = tag("div.head", [tag("span", title) for title in _TITLES], aria_hidden="true")
     label = counted(len(rest), "more figure")
@@ -115,9 +116,10 @@ def _figures(timeline: Timeline, reported: Sequence[Sequence[Finding]]) -> Conte
     return bool(rows) and (head, tag("ul", shown), more)
 
 
-def _figure(series: Series, marked: Sequence[int]) -> Html:
+def _figure(slots: Slots, series: Series, marked: Sequence[int]) -> Html:
     known = [value for value in series.values if value is not None]
-    spread = max(known) - min(known)
+    low, high = series.usual or (0, 0)
+    spread = high - low or max(known) - min(known)
 
     def show(value: float | None) -> str:
         if value is None:
@@ -127,7 +129,7 @@ def _figure(series: Series, marked: Sequence[int]) -> Html:
     title = (_SHARES | _AMOUNTS)[series.rule].format(visible(shortened(series.subject or "", 40)))
     last = max(at for at, value in enumerate(series.values) if value is not None)
     texts, usual = list(map(show, series.values)), " to ".join(dict.fromkeys(map(show, series.usual or ())))
-    chart = against_range(f"{series.column}: {title}, load by load", series.values, series.usual, marked, texts)
+    chart = against_range(slots, f"{series.column}: {title}, load by load", series.values, series.usual, marked, texts)
     return tag(
         "li",
         tag("div", tag("a", series.column, href=f"#{column_id(series.column)}"), tag("small", title)),

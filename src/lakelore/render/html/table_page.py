@@ -2,6 +2,7 @@
 
 from lakelore.model.documents import CatalogEntry, TableDoc
 from lakelore.model.keys import Links
+from lakelore.model.statistics import with_paths
 from lakelore.model.timeline import Timeline
 from lakelore.render.descriptions import plain_columns
 from lakelore.render.html import charts
@@ -56,7 +57,7 @@ def _head(page: Page, entry: CatalogEntry, doc: TableDoc) -> Content:
     sampled = wording.sample_notice(measured)
     kind = doc.format.capitalize() + ("" if doc.version is None else f" · version {doc.version}")
     counted_how = "counted" if measured.row_count_source == "exact" else "from the table's metadata"
-    nested = len(measured.column_profile) - measured.column_count
+    nested = len(list(with_paths(measured.column_profile))) - measured.column_count
     provenance: dict[str, Content] = {**dict(wording.provenance(doc)), **dict(annotation_facts(page, doc.annotations))}
     if doc.owner:
         provenance["Owner"] = tag("a", doc.owner, href=page.list_link(owner=doc.owner))

@@ -14,7 +14,7 @@ from lakelore.render.site import Site, page_path
 from lakelore.render.site_findings import Mark
 from lakelore.render.site_lineage import dashboards_behind, failed_writers, job_marks, unreported_failure
 from lakelore.render.wording.figures import count, counted, moment, shortened
-from lakelore.render.wording.findings import finding_line, life_of
+from lakelore.render.wording.findings import finding_line, life_of, unlisted_jobs
 from lakelore.render.wording.lineage import (
     AFFECTED_NAMED,
     CLAUSES,
@@ -125,7 +125,7 @@ def dataset_page(site: Site, dataset: Dataset) -> bytes:
     return document(
         (f"# {text(dataset.name)}", text(dataset_note(dataset)), prose(dataset.description or "")),
         [bullets([("Owner", text(dataset.owner))])] if dataset.owner else (),
-        _findings(site.findings.of(dataset.name)),
+        _findings(*site.findings.listed_of(dataset.name)),
         ("## Columns", grid(("Column", "Description"), described)) if described else (),
         lineage_of(file, dataset.name),
         schema(logged.columns) if logged and logged.columns else (),
@@ -136,9 +136,9 @@ def dataset_page(site: Site, dataset: Dataset) -> bytes:
     )
 
 
-def _findings(findings: Sequence[Finding]) -> tuple[str, ...]:
+def _findings(findings: Sequence[Finding], unlisted: int = 0) -> tuple[str, ...]:
     lines = (text(f"{finding_line(each)} ({life_of(each)})") for each in findings)
-    return ("## Open findings", listed(lines)) if findings else ()
+    return ("## Open findings", listed(lines), unlisted_jobs(unlisted) if unlisted else "") if findings else ()
 
 
 def _affected(file: MarkdownFile, job: Job) -> tuple[str, ...]:

@@ -25,7 +25,7 @@ from lakelore.render.wording import tables as wording
 from lakelore.render.wording.changes import change_text
 from lakelore.render.wording.contracts import tally
 from lakelore.render.wording.figures import UNKNOWN, count, counted, duration, moment, shortened, size
-from lakelore.render.wording.findings import life_of
+from lakelore.render.wording.findings import life_of, unlisted_jobs
 from lakelore.render.wording.grain import grain_text, history_notes
 from lakelore.render.wording.readers import readers
 from lakelore.render.wording.snippets import identifier, on_clause
@@ -116,9 +116,12 @@ def _overview(site: Site, entry: CatalogEntry, doc: TableDoc) -> Iterator[str]:
 
 
 def _findings(site: Site, table: str) -> Iterator[str]:
-    if findings := site.findings.of(table):
-        yield f"{counted(len(findings), 'open finding')}:"
+    findings, unlisted = site.findings.listed_of(table)
+    if findings:
+        yield f"{counted(len(findings) + unlisted, 'open finding')}:"
         yield listed(map(_finding, findings))
+    if unlisted:
+        yield unlisted_jobs(unlisted)
 
 
 def _finding(finding: Finding) -> str:

@@ -1,7 +1,7 @@
 """The wording of a finding, which every output shares."""
 
 from lakelore.model.checks import Finding
-from lakelore.render.wording.figures import moment
+from lakelore.render.wording.figures import counted, moment
 
 
 def affected_name(finding: Finding) -> str:
@@ -20,3 +20,7 @@ def life_of(finding: Finding) -> str:
     if finding.closed_at:
         parts.append(f"closed {moment(finding.closed_at)}")
     return ", ".join(parts)
+
+
+def unlisted_jobs(jobs: int) -> str:
+    return f"{counted(jobs, 'more job')} failed further upstream."
