@@ -96,8 +96,28 @@ def test_a_name_that_matches_nothing_is_reported_with_the_nearest(generate):
     assert warnings == [
         "The glossary has no term houshold. Did you mean household?",
         "No table is named ordres, so its settings have no effect. Did you mean silver.orders?",
-        "orders has no column statsu, so its settings have no effect. Did you mean status?",
+        "orders has no column statsu. Did you mean status?",
+        "To be safe, what the settings withhold of statsu is withheld of status.",
     ]
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_withheld"),
+    [
+        ("tables: {orders: {columns: {statsu: {personal: true}}}}", True),
+        ("tables: {silver.orders: {columns: {Stauts: {values: none}}}}", True),
+        ("tables: {silver.ordres: {columns: {status: {personal: true}}}}", True),
+        ("tables: {order: {values: none}}", True),
+        ("sample_data_exclude_tables: [ordrs]", True),
+        ("tables: {orders: {columns: {remark: {personal: true}}}}", False),
+        ("tables: {'silver.*': {columns: {statsu: {personal: true}}}}", False),
+        ("tables: {invoices: {values: none}}", False),
+    ],
+)
+def test_a_slip_in_a_name_does_not_publish_what_was_to_be_withheld(generate, out, settings, is_withheld):
+    _, warnings = generate(settings)
+    assert bool(profiles(read_docs(out)["silver.orders"])["status"]["withheld"]) == is_withheld
+    assert any("To be safe" in each for each in warnings) == is_withheld
 
 
 @pytest.mark.parametrize("is_readable", [True, False])

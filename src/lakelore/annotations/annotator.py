@@ -174,5 +174,5 @@ def _unless_overruled(
 def _no_column(statement: Statement, column: str, known: Sequence[ColumnNames]) -> str:
     hint = nearest(column, (name for each in known for name in each.names))
     if statement.origin == "settings":
-        return f"{statement.source} has no column {column}, so its settings have no effect.{hint}"
+        return f"{statement.source} has no column {column}.{hint}"
     return f"{statement.source} names the column {column}, which {statement.tables[0]} does not have.{hint}"

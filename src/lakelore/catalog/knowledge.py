@@ -70,7 +70,7 @@ class TeamKnowledge:
 
             self._events = reading.EventReader(self._settings.openlineage, self._locator, self._warn)
         self._annotator = Annotator(statements)
-        self.options.check(found, self._warn, self._annotator.personal_marks())
+        self.options.check(found, self._warn, self._annotator.personal_marks(), is_whole_lake=bool(catalog))
 
     def declared_key(self, table: str) -> tuple[str, ...]:
         """Returns the primary key that a contract or dbt declares, as it is written there."""

@@ -9,6 +9,9 @@ from difflib import get_close_matches
 
 KeyPath = tuple[str | int, ...]
 
+# Two swapped letters in a word of four leave it this much alike.
+_TYPO_LIKENESS = 0.75
+
 
 class Problem:
     def __init__(self, path: KeyPath, cause: str) -> None:
@@ -43,6 +46,12 @@ class MissingKey(Problem):
 
 def not_known(word: str, known: Sequence[str]) -> str:
     return f"{word} is not known. {_remedy(word, known)}"
+
+
+def misspelt(word: str, known: Iterable[str]) -> str | None:
+    """Returns the name that the word is most likely a slip for, if any is as close as a typo would leave it."""
+    names = {name.lower(): name for name in known}
+    return next((names[near] for near in get_close_matches(word.strip().lower(), names, 1, _TYPO_LIKENESS)), None)
 
 
 def nearest(word: str, known: Iterable[str]) -> str:

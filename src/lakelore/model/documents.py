@@ -23,6 +23,8 @@ class ColumnRule(Record, frozen=True):
     personal: bool | None = None
     values: ValuesPolicy | None = None
     origin: Origin = "settings"
+    or_nearest: bool = False
+    """Whether, in a table without such a column, it holds for one whose name is nearly the same."""
 
 
 class ScanOptions(Record, frozen=True):

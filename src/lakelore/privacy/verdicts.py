@@ -1,15 +1,16 @@
 """Weighs all the evidence about a column: the settings, its tags, its name, its values and the table around it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import partial
 from itertools import filterfalse, product, starmap
 from typing import TYPE_CHECKING, NamedTuple
 
+from lakelore.config.problems import misspelt
 from lakelore.model.documents import ColumnRule
 from lakelore.model.paths import Path, Step, as_struct, json_member, names_along, paths_within, retyped, spellings
-from lakelore.model.schema import Column
+from lakelore.model.schema import Column, column_paths, path_of
 from lakelore.model.statistics import ColumnProfile, Verdict
 from lakelore.privacy import context, rarity
 from lakelore.privacy.personal_names import Sign, Subject, holding_of, sign_in_schema, subject_of
@@ -49,6 +50,18 @@ def is_named_by(pattern: str, name: str) -> bool:
     return any(pattern == each or fnmatchcase(each, glob) for each in spellings(name.lower()))
 
 
+def _for_nearest_names(rules: Sequence[ColumnRule], columns: Sequence[Column]) -> Iterator[ColumnRule]:
+    """A slip in the settings must not publish the column that they were meant to withhold."""
+    for rule in (rule for rule in rules if rule.or_nearest):
+        paths = {".".join(path_of(path)): path[-1] for path in column_paths(columns)}
+        # The schema does not tell of the paths within lists, maps and JSON.
+        ends = [name for name, column in paths.items() if column.data_type != "STRUCT"]
+        is_within = rule.columns.lower().startswith(tuple(name.lower() + mark for name in ends for mark in ".[{"))
+        is_named = is_within or any(is_named_by(rule.columns, name) for name in paths)
+        if not is_named and (name := misspelt(rule.columns, paths)):
+            yield ColumnRule(name, rule.personal or None, "none" if rule.values == "none" else None)
+
+
 @dataclass(frozen=True)
 class Judge:
     """Judges the columns of one table."""
@@ -66,7 +79,7 @@ class Judge:
             subject = "people"
         elif subject == "unknown" and context.begin_with_a_thing(columns):
             subject = "things"
-        return cls(subject, rules)
+        return cls(subject, (*_for_nearest_names(rules, columns), *rules))
 
     def after(self, judged: Iterable[tuple[Judgement, ColumnProfile]], rows: int) -> "Judge":
         """They are people too if most have a name, phone or the like of their own, or each has a `customer_id`."""

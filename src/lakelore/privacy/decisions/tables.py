@@ -50,7 +50,7 @@ DECISIONS: Decisions = {
         METADATA: "values timezone sample_data_count history_limit metadata_only sample_rows relations",
         RECORDS: "column_rules",
     },
-    documents.ColumnRule: {METADATA: "columns personal values origin"},
+    documents.ColumnRule: {METADATA: "columns personal values origin or_nearest"},
     documents.Extension: {RECORDS: "delta_history"},
     commits.Commit: {
         METADATA: "version timestamp operation data_change metrics rows",

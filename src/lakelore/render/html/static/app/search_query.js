@@ -41,7 +41,7 @@ function scoreWord({ entries: { name, values, description, labels, parent }, ran
   return { scores, isOwn };
 }
 
-// The last words may be the whole name, as in `silver.orders` and `orders order id`.
+// The last words may be the whole name, and those before them its folder or its table.
 function wholeNameScore({ members, starts }, text, terms) {
   const skipped = terms.length - (starts[text + 1] - starts[text]);
   if (skipped < 0 || skipped === terms.length) return 0;
