@@ -15,9 +15,9 @@ from timing import print_row
 import lakelore
 from lakelore.lineage.reading import read_lineage
 from lakelore.model.events import Event
+from lakelore.run_store.compaction import compact
+from lakelore.run_store.store import Store
 from lakelore.storage.locator import Locator
-from lakelore.tracking.compaction import compact
-from lakelore.tracking.store import Store
 
 STORED, OPERATIONS, ROWS = 100_000, 500, 1_000_000
 

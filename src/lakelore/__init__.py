@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from lakelore.model.fact import Fact
     from lakelore.model.reports import ColumnAnalysis, ColumnInfo, HistoryAnalysis, Overview
     from lakelore.monitoring.check import check
+    from lakelore.run_store.listing import runs
     from lakelore.standardize.api import (
         generate_config_template,
         run_standardization,
@@ -49,7 +50,6 @@ if TYPE_CHECKING:
         validate_dependencies_for_standardization,
     )
     from lakelore.tracking.errors import TrackingWarning
-    from lakelore.tracking.listing import runs
     from lakelore.tracking.operations import dataset_op_logger, log_dataset_op
     from lakelore.tracking.requests import LogDataRequest
     from lakelore.tracking.runs import tracked_run
@@ -88,7 +88,7 @@ _HOMES = {
     "TrackingWarning": "lakelore.tracking.errors",
     "dataset_op_logger": "lakelore.tracking.operations",
     "log_dataset_op": "lakelore.tracking.operations",
-    "runs": "lakelore.tracking.listing",
+    "runs": "lakelore.run_store.listing",
     "tracked_run": "lakelore.tracking.runs",
 }
 

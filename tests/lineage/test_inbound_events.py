@@ -8,7 +8,7 @@ import pytest
 
 import lakelore
 from lakelore.privacy.sql_text import masked_sql
-from lakelore.tracking.open_lineage_names import Identity, dataset_of, identity_of, logged_name
+from lakelore.run_store.open_lineage_names import Identity, dataset_of, identity_of, logged_name
 
 from support.knowledge import Warnings, affected, dataset, event, node, write_events, write_manifest
 from support.lakes import shared, write

@@ -1,11 +1,14 @@
 """What is made of a personal value stays personal, and no error quotes a cell."""
 
+import json
+
 import pyarrow as pa
 import pytest
 
 import lakelore
 from standardize.configs import column, config, fields_of, lookup, new
 
+from support.knowledge import node, write_manifest
 from support.lakes import write
 
 STAGING = "delta.`{temp_std_dp_path}`"
@@ -124,9 +127,28 @@ def test_the_mark_follows_what_is_personal_by_its_values_alone(session, run, lak
 def test_the_mark_follows_what_the_settings_call_personal(run, lake, cases, monkeypatch):
     monkeypatch.chdir(lake)
     columns = '{word: {personal: true}, c.y: {personal: true}, j.colour: {personal: true}, "cs[].y": {personal: true}}'
-    (lake / "lakelore.yaml").write_text(f"dbt: absent.json\ntables:\n  cases: {{columns: {columns}}}\n")
+    (lake / "lakelore.yaml").write_text(f"tables:\n  cases: {{columns: {columns}}}\n")
     personal = ["upper(word)", ("boolean", "word = 'a'"), "c.y", "get_json_object(j, '$.colour')", "cs[0].y"]
     expect_marks(run, lake, cases, personal, ["id", "deep.d.y", "get_json_object(j, '$.size')"])
+
+
+def test_the_mark_follows_what_a_contract_or_dbt_calls_personal(run, lake, cases, monkeypatch):
+    monkeypatch.chdir(lake)
+    fields = [{"name": "y", "classification": "restricted"}]
+    contract = {"apiVersion": "v3.1.0", "kind": "DataContract", "id": "cases", "version": "1", "status": "active"}
+    contract["schema"] = [{"name": "cases", "properties": [{"name": "c", "properties": fields}]}]
+    (lake / "cases.odcs.json").write_text(json.dumps(contract))
+    write_manifest(lake / "manifest.json", node("source.p.raw.cases", "raw.cases", columns={"word": {"tags": ["pii"]}}))
+    (lake / "lakelore.yaml").write_text("{dbt: manifest.json, contracts: cases.odcs.json}")
+    expect_marks(run, lake, cases, ["upper(word)", "c.y"], ["id", "deep.d.y"])
+
+
+def test_a_run_is_refused_if_it_cannot_tell_what_dbt_calls_personal(run, lake, monkeypatch):
+    monkeypatch.chdir(lake)
+    (lake / "lakelore.yaml").write_text("dbt: absent.json")
+    with pytest.raises(lakelore.InputError, match=r"which columns are personal.*absent\.json"):
+        run(config())
+    assert not (lake / "clean").exists()
 
 
 def test_a_preview_withholds_what_the_settings_do(run, lake, monkeypatch):

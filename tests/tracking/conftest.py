@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 import lakelore
+from lakelore.run_store.reading import read_runs
+from lakelore.run_store.store import find_store
 from lakelore.storage.locator import Locator
-from lakelore.tracking.reading import read_runs
-from lakelore.tracking.store import find_store
 
 
 @pytest.fixture(autouse=True)

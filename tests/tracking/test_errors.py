@@ -18,8 +18,8 @@ from hypothesis import strategies as st
 import lakelore
 from lakelore.model.events import Event
 from lakelore.privacy import job_errors, masking
+from lakelore.run_store.store import Store
 from lakelore.storage.locator import Locator
-from lakelore.tracking.store import Store
 
 from support.lakes import write
 from support.output import all_text, contents

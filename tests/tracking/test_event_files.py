@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lakelore.model.events import Event
-from lakelore.tracking.event_files import as_parquet
+from lakelore.run_store.event_files import as_parquet
 
 TIMES = st.datetimes(datetime(1900, 1, 1), timezones=st.just(UTC))
 EVENTS = st.builds(

@@ -11,8 +11,8 @@ import lakelore
 from lakelore import dataset_op_logger, tracked_run
 from lakelore import log_dataset_op as log
 from lakelore.lineage.reading import read_lineage
+from lakelore.run_store.store import find_store
 from lakelore.storage.locator import Locator
-from lakelore.tracking.store import find_store
 
 from support.lakes import write
 from support.output import all_text, read_json

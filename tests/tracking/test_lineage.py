@@ -13,9 +13,9 @@ from lakelore.lineage import graph as bounds
 from lakelore.lineage.reading import read_lineage
 from lakelore.model.events import Event
 from lakelore.model.tracking import ColumnSource
+from lakelore.run_store.reading import latest_runs
+from lakelore.run_store.store import find_store
 from lakelore.storage.locator import Locator
-from lakelore.tracking.reading import latest_runs
-from lakelore.tracking.store import find_store
 
 from support.lakes import write
 from support.output import all_text, read_json, run

@@ -7,10 +7,11 @@ import polars as pl
 
 import lakelore
 from lakelore.model.events import COLUMNS
+from lakelore.run_store import compaction
+from lakelore.run_store import store as store_module
 from lakelore.storage.locator import Locator
 from lakelore.storage.mounts import MountedLocation, for_writing
-from lakelore.tracking import compaction, delivery
-from lakelore.tracking import store as store_module
+from lakelore.tracking import delivery
 
 
 def names(store):

@@ -11,17 +11,19 @@ import pytest
 from deltalake import DeltaTable
 
 import lakelore
+from lakelore.run_store import compaction
+from lakelore.run_store.reading import latest_runs
+from lakelore.run_store.store import find_store
 from lakelore.storage.locator import Locator
-from lakelore.tracking import compaction, delivery
-from lakelore.tracking.reading import latest_runs
-from lakelore.tracking.store import find_store
+from lakelore.tracking import delivery
 
 from support.output import contents
 
 # Compacts far more often than usual, and tells of each operation whose block has ended.
 PIPELINE = """
 import os, sys, lakelore
-from lakelore.tracking import compaction, delivery
+from lakelore.run_store import compaction
+from lakelore.tracking import delivery
 delivery.COMMITS_BETWEEN, compaction._GRACE_SECONDS = 7, int(sys.argv[3])
 with lakelore.tracked_run(sys.argv[1]):
     for number in range(int(sys.argv[2])):
@@ -152,7 +154,7 @@ def test_looking_for_a_store_imports_no_engine_and_makes_none(store):
 import sys
 from lakelore.lineage.reading import read_lineage
 from lakelore.storage.locator import Locator
-from lakelore.tracking.store import find_store
+from lakelore.run_store.store import find_store
 print(read_lineage(find_store(None, Locator()), [], "safe"))
 print(*{"pyarrow", "polars", "numpy", "deltalake"} & set(sys.modules))
 """

@@ -11,6 +11,7 @@ from lakelore.config.problems import nearest
 from lakelore.config.section import BOOLEANS
 from lakelore.config.settings import TableSettings
 from lakelore.model.annotations import Annotation, Link, TableAnnotation, Term
+from lakelore.model.documents import ColumnRule
 from lakelore.sources.folders.globs import is_glob
 
 Sections = Iterable[tuple[str, TableSettings]]
@@ -39,16 +40,15 @@ def settings_statements(
 
     def annotation(said: AnnotationSettings, can_be_marked: bool) -> Annotation:
         note = _text(said.deprecated)
-        description = _text(said.description)
         return Annotation(
-            description=description,
+            description=_text(said.description),
             owner=", ".join(filter(None, map(_text, said.owner))) or None,
             tags=tuple(said.tags),
             links=tuple(_links(said)),
             terms=tuple(known_terms(said.terms)),
             deprecated=None if note is None else BOOLEANS.get(note.lower(), True),
             deprecation_note=None if note is None or note.lower() in BOOLEANS else note,
-            personal=(can_be_marked and is_personal_mark(description, dict.fromkeys(said.tags, True))) or None,
+            personal=(can_be_marked and _is_mark(said)) or None,
         )
 
     for key, section in sections:
@@ -57,6 +57,24 @@ def settings_statements(
             columns = {name: annotation(each, True) for name, each in listed if each.has_annotations}
             whole = TableAnnotation(**asdict(annotation(section, False)), columns=columns)
             yield Statement("settings", key, names.matching(key), whole)
+
+
+def rules_of(section: TableSettings) -> Iterator[ColumnRule]:
+    """Yields the weakest first. The table's own `values` is no rule, but its policy."""
+    if section.personal is not None:
+        yield ColumnRule("*", section.personal)
+    for name, column in sorted(section.columns.items(), key=lambda item: not is_glob(item[0])):
+        if column.is_on_privacy:
+            yield ColumnRule(name, column.personal, column.values)
+
+
+def marked_columns(section: TableSettings) -> list[str]:
+    """Returns the columns that a tag or a description calls personal."""
+    return [name for name, said in section.columns.items() if said.has_annotations and _is_mark(said)]
+
+
+def _is_mark(said: AnnotationSettings) -> bool:
+    return is_personal_mark(_text(said.description), dict.fromkeys(said.tags, True))
 
 
 def _links(said: AnnotationSettings) -> Iterator[Link]:

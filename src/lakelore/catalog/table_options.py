@@ -7,6 +7,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from lakelore.annotations.names import TableNames, Warn, warn_of_first
+from lakelore.annotations.settings import rules_of
 from lakelore.config.problems import misspelt, nearest
 from lakelore.config.settings import THRESHOLD_SECTIONS, ColumnSettings, Settings, TableSettings
 from lakelore.config.settings_file import read_part
@@ -15,7 +16,6 @@ from lakelore.lineage.name_ends import by_end
 from lakelore.model.documents import ColumnRule, ScanOptions, TableDoc, ValuesPolicy
 from lakelore.model.statistics import with_paths
 from lakelore.privacy.gate import Gate
-from lakelore.privacy.restrictions import rules_of
 from lakelore.privacy.verdicts import is_named_by
 from lakelore.render.wording.figures import in_prose
 from lakelore.sources.folders.globs import is_glob

@@ -22,7 +22,7 @@ def runs_command(run_id: str | None, limit: int | None, as_json: bool, **options
     """List the runs that pipelines tracked, newest first, or show the one whose id starts with RUN."""
     from lakelore.model.record import to_json
     from lakelore.render.wording.figures import printable
-    from lakelore.tracking.listing import runs
+    from lakelore.run_store.listing import runs
 
     limit = limit or (None if as_json else _LISTED)
     result = runs(run_id, limit=limit, with_contents=as_json or bool(run_id), **options)

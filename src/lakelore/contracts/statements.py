@@ -8,6 +8,7 @@ from lakelore.annotations.statements import Statement
 from lakelore.contracts.document import ITEMS, KEYS, VALUES, Description, Member, SchemaObject, members
 from lakelore.contracts.loading import Contract
 from lakelore.contracts.rule import Duplicates, Reference, Rule, Sql
+from lakelore.contracts.servers import addresses, folder_above_glob
 from lakelore.errors import LakeloreError
 from lakelore.model.annotations import Annotation, ContractUse, Link, TableAnnotation
 from lakelore.model.keys import DeclaredForeignKey
@@ -23,6 +24,14 @@ _STEPS = {ITEMS: "element", KEYS: "key", VALUES: "value"}
 def statement_of(contract: Contract, table: SchemaObject, name_of: NameOf) -> Statement:
     source = f"The contract {contract.file.name}"
     return Statement("contract", source, [name_of(contract, table)], _annotation_of(contract, table, name_of))
+
+
+def personal_by_place(contract: Contract) -> Iterator[tuple[str, list[str]]]:
+    """Yields each name and address of each object, with its personal columns."""
+    for table in contract.document.schema:
+        columns = [_dotted(path) for member, path, _ in members(table) if _is_personal(member)]
+        places = (each for server in contract.document.servers for each in addresses(contract, server, table))
+        yield from ((place, columns) for place in (*table.names, *map(folder_above_glob, places)))
 
 
 def _annotation_of(contract: Contract, table: SchemaObject, name_of: NameOf) -> TableAnnotation:

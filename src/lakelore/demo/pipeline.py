@@ -13,10 +13,10 @@ from deltalake import DeltaTable
 
 from lakelore.demo.shop import DemoTable
 from lakelore.model.events import Event
+from lakelore.run_store.store import Store
 from lakelore.storage.locator import Locator
 from lakelore.tracking.operations import dataset_op_logger, log_dataset_op
 from lakelore.tracking.runs import tracked_run
-from lakelore.tracking.store import Store
 
 _RUNS = 3
 _SHOP = "postgresql://shop-db.example.com/shop"

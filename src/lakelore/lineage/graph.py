@@ -11,8 +11,8 @@ from lakelore.lineage.tracked_edges import tracked_edges
 from lakelore.model.documents import ValuesPolicy
 from lakelore.model.tracking import OPERATIONS_SHOWN, RUNS_SHOWN, Contents, Dataset, Job, Lineage, Operation
 from lakelore.privacy.gate import Gate
-from lakelore.tracking.reading import Events, operation_of, runs_of
-from lakelore.tracking.stored_names import without_digests
+from lakelore.run_store.reading import Events, operation_of, runs_of
+from lakelore.run_store.stored_names import without_digests
 
 MAX_JOBS, MAX_OUTSIDE_DATASETS, MAX_EDGES = 500, 1000, 10_000
 

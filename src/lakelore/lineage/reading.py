@@ -7,10 +7,10 @@ from lakelore.model.documents import ValuesPolicy
 from lakelore.model.tracking import Lineage
 from lakelore.privacy.gate import Gate
 from lakelore.privacy.personal_values import MASK
+from lakelore.run_store.store import DamagedStoreError, Store, find_store
 from lakelore.storage.dataset_names import dataset_name
 from lakelore.storage.location import PathOrUri
 from lakelore.storage.locator import Locator
-from lakelore.tracking.store import DamagedStoreError, Store, find_store
 
 Catalogued = Iterable[tuple[str, str, ValuesPolicy]]
 """Each table's fully qualified name, URI and values policy."""
@@ -47,7 +47,7 @@ def read_lineage(
     if store is None:
         return None
     from lakelore.lineage.graph import LakeTable, lineage_of
-    from lakelore.tracking.reading import Events
+    from lakelore.run_store.reading import Events
 
     known = {name: LakeTable(uri, uri, "none", is_catalogued=False) for name, uri in discovered}
     known |= {table[0]: LakeTable(*table) for table in tables}
@@ -57,7 +57,7 @@ def read_lineage(
 
 def _logged_names(uri: str) -> Iterator[str]:
     """Yields each name that a table may have in the store. One with a mask and no digest could be another's."""
-    from lakelore.tracking.stored_names import stored_name
+    from lakelore.run_store.stored_names import stored_name
 
     yield (name := dataset_name(uri))
     if "=" in name:

@@ -9,7 +9,7 @@ import polars as pl
 
 from lakelore.model.record import iso_time
 from lakelore.model.tracking import Edge
-from lakelore.tracking.inference import Batch, Inference, Operation
+from lakelore.run_store.inference import Batch, Inference, Operation
 
 
 class _Write(NamedTuple):

@@ -24,10 +24,10 @@ from lakelore.render.terminal.check import check_report
 from lakelore.render.terminal.text_report import Displayable, TextReport
 from lakelore.render.wording.figures import counted, duration, moment, shortened
 from lakelore.render.wording.findings import affected_name
+from lakelore.run_store.store import find_store
 from lakelore.storage.location import PathOrUri
 from lakelore.storage.locator import Locator
 from lakelore.storage.secrets import scrub
-from lakelore.tracking.store import find_store
 
 _DAY = timedelta(days=1)
 _MAX_NAMES = 200
@@ -166,6 +166,6 @@ def _latest_runs(location: PathOrUri | None, locator: Locator) -> Sequence[Run]:
         if location is not None:
             raise InputError(f"There is no store of runs at {scrub(os.fspath(location))}.")
         return []
-    from lakelore.tracking.reading import latest_runs
+    from lakelore.run_store.reading import latest_runs
 
     return latest_runs(store)

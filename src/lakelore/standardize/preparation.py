@@ -14,7 +14,6 @@ from lakelore.model.schema import Column
 from lakelore.model.statistics import ColumnProfile
 from lakelore.model.tracking import ColumnSource
 from lakelore.privacy.gate import Gate
-from lakelore.privacy.restrictions import restrictions_on
 from lakelore.sources.catalogs.spark import quoted
 from lakelore.sources.table import SparkSession
 from lakelore.standardize.checks import CheckQuery, check_queries
@@ -46,6 +45,7 @@ from lakelore.standardize.text.rewriting import with_wanted_forms
 from lakelore.storage.dataset_names import dataset_name
 from lakelore.storage.location import PathOrUri
 from lakelore.storage.locator import Locator
+from lakelore.tracking.restrictions import restrictions_on
 
 # How far back to look for the last run, where it only serves to tell which source columns are new.
 _RECENT_COMMITS = 20

@@ -12,7 +12,6 @@ from lakelore.model.schema import Column
 from lakelore.model.standardization import SourceVersion
 from lakelore.model.statistics import SampleData
 from lakelore.privacy.gate import Gate
-from lakelore.privacy.restrictions import Restrictions, restrictions_on
 from lakelore.privacy.verdicts import Judge
 from lakelore.sources.changes import UnknownChangeError
 from lakelore.sources.columns import columns_of, with_description
@@ -38,6 +37,7 @@ from lakelore.standardize.stale_lookups import checksum, comparable_columns, ref
 from lakelore.standardize.state import RunState, recipe_of
 from lakelore.standardize.tables.access import Annotations, Input, Layout, SourceChange, Target
 from lakelore.standardize.tables.schemas import losses
+from lakelore.tracking.restrictions import Restrictions, restrictions_on
 from lakelore.version import __version__
 
 _ROWS_SHOWN = 5

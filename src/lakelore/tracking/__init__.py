@@ -1,1 +1,1 @@
-"""What pipelines read and write: the logging API, the store, and the lineage that follows from it."""
+"""The logging functions, with which a pipeline records what it reads and writes."""

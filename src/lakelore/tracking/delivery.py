@@ -9,12 +9,12 @@ from threading import RLock
 from typing import NamedTuple, Self
 
 from lakelore.model.events import Event
+from lakelore.run_store.compaction import COMMITS_BETWEEN, compact
+from lakelore.run_store.store import Store, store_path
 from lakelore.storage.location import PathOrUri
 from lakelore.storage.locator import Locator
-from lakelore.tracking.compaction import COMMITS_BETWEEN, compact
 from lakelore.tracking.errors import warn_on_error
 from lakelore.tracking.forks import in_fresh_process, is_forked
-from lakelore.tracking.store import Store, store_path
 
 _MAX_PENDING = 10_000
 # After a slow failure, the next attempt waits this many times as long as the failure took.

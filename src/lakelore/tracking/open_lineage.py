@@ -11,10 +11,10 @@ from lakelore.model.record import Json, from_json, iso_time
 from lakelore.model.schema import Column
 from lakelore.model.statistics import ColumnProfile
 from lakelore.model.tracking import ColumnSource, Contents
+from lakelore.run_store.open_lineage_names import INFERRED, identity_of
+from lakelore.run_store.stored_names import without_digests
 from lakelore.tracking.open_lineage_edges import LiveEdges, Sources, named_inputs
-from lakelore.tracking.open_lineage_names import INFERRED, identity_of
 from lakelore.tracking.open_lineage_sender import sender
-from lakelore.tracking.stored_names import without_digests
 from lakelore.version import __version__
 
 with needs_extra("openlineage", "Sending events to OPENLINEAGE_URL"):

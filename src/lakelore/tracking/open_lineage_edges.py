@@ -9,7 +9,7 @@ import msgspec
 from lakelore.model.events import Event
 from lakelore.model.record import from_json
 from lakelore.model.tracking import Contents
-from lakelore.tracking.inference import Batch, Inference, Operation
+from lakelore.run_store.inference import Batch, Inference, Operation
 
 _MAX_WAITING = 10_000
 

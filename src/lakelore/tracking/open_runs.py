@@ -20,13 +20,13 @@ from msgspec.structs import replace
 from lakelore.model.documents import ValuesPolicy
 from lakelore.model.events import Event, EventKind
 from lakelore.privacy.gate import Gate
+from lakelore.run_store.stored_names import stored_name
 from lakelore.tracking import inheritance
 from lakelore.tracking.delivery import Destination, deliver
 from lakelore.tracking.errors import warn, warn_on_error
 from lakelore.tracking.inheritance import RunSettings, common_settings, strictest
 from lakelore.tracking.process_exit import ending_of, outermost_frame, watch_exit
 from lakelore.tracking.programs import program_name
-from lakelore.tracking.stored_names import stored_name
 
 _MAX_NAMES = 50_000
 

@@ -18,16 +18,16 @@ from lakelore.model.schema import column_paths
 from lakelore.model.tracking import Contents, OperationStatus, OperationType
 from lakelore.privacy.gate import Gate
 from lakelore.privacy.verdicts import Judge
+from lakelore.run_store.open_lineage_names import logged_name
+from lakelore.run_store.stored_names import own_name, stored_name
 from lakelore.storage.dataset_names import dataset_name, without_partition
 from lakelore.storage.location import PathOrUri
 from lakelore.storage.secrets import scrub
 from lakelore.tracking.errors import warn_on_error
 from lakelore.tracking.figures import Figures, OperationData, describe
-from lakelore.tracking.open_lineage_names import logged_name
 from lakelore.tracking.open_runs import OpenRun, current_run, current_worker, is_failure, now, policy_of
 from lakelore.tracking.requests import LogOptions, Selection
 from lakelore.tracking.stated import ValueMeta, optional_int, stated_contents
-from lakelore.tracking.stored_names import own_name, stored_name
 from lakelore.tracking.written_rows import Write
 
 _NOT_LOGGED = "lakelore could not log the operation"
@@ -206,7 +206,7 @@ class DatasetOperationLogger:
 
 def _held_to_settings(gate: Gate, path: str) -> Gate:
     with warn_on_error("lakelore logs no values, as it cannot tell what its settings withhold"):
-        from lakelore.privacy.restrictions import restrictions_on
+        from lakelore.tracking.restrictions import restrictions_on
 
         personal, hides_values = restrictions_on(path)
         return Gate("none" if hides_values else gate.policy, gate.table, judge=Judge.of(gate.table, rules=personal))

@@ -14,9 +14,9 @@ from lakelore.model.schema import Column
 from lakelore.model.statistics import ColumnProfile
 from lakelore.model.tracking import ColumnSource, Contents
 from lakelore.privacy.gate import Gate
-from lakelore.tracking.open_lineage_names import logged_name
+from lakelore.run_store.open_lineage_names import logged_name
+from lakelore.run_store.stored_names import stored_name
 from lakelore.tracking.requests import NUMERIC_TYPES
-from lakelore.tracking.stored_names import stored_name
 
 _TYPES = {"STR": "STRING", "VARCHAR": "STRING", "TEXT": "STRING", "OBJECT": "STRING", "BOOL": "BOOLEAN"}
 _NON_TEXT_TYPES = (*NUMERIC_TYPES, "BOOLEAN", "DATE", "TIMESTAMP")

@@ -11,7 +11,7 @@ from lakelore.annotations.dbt.keys import KeyReader, Keys
 from lakelore.annotations.dbt.lineage import dbt_lineage
 from lakelore.annotations.dbt.manifest import Node, read_manifest
 from lakelore.annotations.dbt.matching import match_nodes
-from lakelore.annotations.dbt.personal import spread_marks
+from lakelore.annotations.dbt.personal import Marked, spread_marks
 from lakelore.annotations.dbt.tracing import ModelGraph, ModelTracer, TableColumns
 from lakelore.annotations.names import Warn
 from lakelore.annotations.statements import Statement
@@ -67,6 +67,15 @@ class DbtProjects:
             yield Statement("dbt", _called(self._graph.nodes[id]), [table], annotation)
         yield from self._marks_elsewhere(may_trace)
 
+    def personal_by_place(self) -> Iterator[tuple[str, list[str]]]:
+        """Yields each relation's name and location, with its personal columns. No SQL is traced."""
+        by_dataset = defaultdict(list)
+        for dataset, column in spread_marks(self._marked(), self._graph, self.traces):
+            by_dataset[dataset].append(column)
+        for id, node in self._graph.nodes.items():
+            columns = ["*"] if self._is_personal_whole(id) else by_dataset[self._graph.datasets[id]]
+            yield from ((place, columns) for place in (node.own_name, self._matches.locations.get(id)) if place)
+
     def unmatched(self, warn: Warn) -> list[Unmatched]:
         nodes = [node for id, node in self._graph.nodes.items() if id not in self._matches.tables]
         # A view has no files, so it is less of a surprise.
@@ -101,16 +110,19 @@ class DbtProjects:
         says_where = any(column.personal for column in self._columns[id].values())
         return (not says_where and is_marked_whole(self._graph.nodes[id])) or None
 
-    def _marks_elsewhere(self, may_trace: bool) -> Iterator[Statement]:
-        """Yields the marks for the tables that hold a marked column's values, or that could be the marked one."""
+    def _marked(self) -> set[Marked]:
         datasets, candidates = self._graph.datasets, self._matches.candidates
-        marked = {
+        return {
             (dataset, name.lower())
             for id, columns in self._columns.items()
             for name, column in columns.items()
             if column.personal
             for dataset in (datasets[id], *candidates.get(id, ()))
         }
+
+    def _marks_elsewhere(self, may_trace: bool) -> Iterator[Statement]:
+        """Yields the marks for the tables that hold a marked column's values, or that could be the marked one."""
+        marked, candidates = self._marked(), self._matches.candidates
         for id in filter(self._is_personal_whole, candidates):
             yield Statement("dbt", "", candidates[id], TableAnnotation(personal=True), is_inferred=True)
         if not marked:
@@ -123,7 +135,7 @@ class DbtProjects:
         for table in by_table.keys() & self._tables:
             yield Statement("dbt", "", [table], TableAnnotation(columns=by_table[table]), is_inferred=True)
 
-    def _columns_before_the_scan(self, marked: set[tuple[str, str]]) -> TableColumns:
+    def _columns_before_the_scan(self, marked: set[Marked]) -> TableColumns:
         """A table is opened only if the last run did not see it, or saw it without a column that is marked now."""
         seen = {table: {name.lower() for name in names} for table, names in self.traces.columns.items()}
         stale = {table for table, column in marked if column.partition(".")[0] not in seen.get(table, ())}

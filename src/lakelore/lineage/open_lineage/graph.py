@@ -25,7 +25,7 @@ from lakelore.model.tracking import (
 )
 from lakelore.privacy.gate import Gate
 from lakelore.privacy.sql_text import masked_sql
-from lakelore.tracking.open_lineage_names import Identity
+from lakelore.run_store.open_lineage_names import Identity
 
 MAX_JOBS, MAX_DATASETS, MAX_EDGES = 5000, 20_000, 100_000
 _CLAUSES: dict[str | None, Clause] = {"FILTER": "filter", "JOIN": "join", "GROUP_BY": "group", "SORT": "sort"}

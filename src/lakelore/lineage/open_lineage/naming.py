@@ -6,9 +6,9 @@ from lakelore.errors import LakeloreError
 from lakelore.lineage.lake_index import LakeIndex
 from lakelore.lineage.open_lineage.runs import Latest
 from lakelore.privacy.gate import Gate
+from lakelore.run_store.open_lineage_names import Identity, dataset_of, identity_of, table_parts
 from lakelore.storage.dataset_names import without_partition
 from lakelore.storage.secrets import scrub
-from lakelore.tracking.open_lineage_names import Identity, dataset_of, identity_of, table_parts
 
 
 class DatasetNames:

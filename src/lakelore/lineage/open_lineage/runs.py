@@ -18,7 +18,7 @@ from lakelore.lineage.open_lineage.events import (
     Symlink,
 )
 from lakelore.model.tracking import OperationType, RunStatus
-from lakelore.tracking.open_lineage_names import INFERRED, Identity
+from lakelore.run_store.open_lineage_names import INFERRED, Identity
 
 _ENDINGS: dict[str, RunStatus] = {"COMPLETE": "success", "FAIL": "failed", "ABORT": "failed"}
 

@@ -5,9 +5,9 @@ import re
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from lakelore.run_store.stored_names import without_digests
 from lakelore.storage.dataset_names import dataset_name, split_name
 from lakelore.storage.location import PathOrUri
-from lakelore.tracking.stored_names import without_digests
 
 # The stores whose datasets have dotted names, with the port that the specification wants in the namespace.
 _PORTS: dict[str, int | None] = {

@@ -11,7 +11,7 @@ from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from lakelore.tracking.stored_names import own_name
+from lakelore.run_store.stored_names import own_name
 
 
 class Operation(NamedTuple):

@@ -13,9 +13,9 @@ from lakelore.model.record import Json
 from lakelore.model.tracking import Run, RunStatus
 from lakelore.render.terminal.runs import run_report, runs_report
 from lakelore.render.terminal.text_report import Displayable, TextReport
+from lakelore.run_store.store import find_store, store_path
 from lakelore.storage.location import PathOrUri
 from lakelore.storage.locator import Locator
-from lakelore.tracking.store import find_store, store_path
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,7 +75,7 @@ def runs(
     total = 0
     uri = locator.locate(store_path(settings.store)).uri
     if opened := find_store(settings.store, locator):
-        from lakelore.tracking.reading import read_runs
+        from lakelore.run_store.reading import read_runs
 
         found, total = read_runs(
             opened,

@@ -17,12 +17,12 @@ from lakelore.model.record import from_json, iso_time
 from lakelore.model.tracking import Contents, Operation, Run, RunStatus
 from lakelore.privacy.gate import Gate
 from lakelore.privacy.job_errors import under_current_rule
+from lakelore.run_store.mounted import files_on_mount, read_events
+from lakelore.run_store.store import DamagedStoreError, Store
+from lakelore.run_store.stored_names import own_name, stored_name
 from lakelore.sources.delta.table import DeltaTable
 from lakelore.storage.dataset_names import dataset_name
 from lakelore.storage.secrets import scrub
-from lakelore.tracking.mounted import files_on_mount, read_events
-from lakelore.tracking.store import DamagedStoreError, Store
-from lakelore.tracking.stored_names import own_name, stored_name
 
 _ATTEMPTS = 3
 

@@ -14,11 +14,11 @@ import msgspec
 from lakelore.errors import NotFoundError, StorageError
 from lakelore.model.events import COLUMNS, Event
 from lakelore.model.record import Json, Record, from_json, to_json
+from lakelore.run_store.event_files import as_parquet
+from lakelore.run_store.mounted import MOUNTED_PREFIX, taking_turns
 from lakelore.storage.location import Location, PathOrUri
 from lakelore.storage.locator import Locator
 from lakelore.storage.mounts import MountedLocation, for_writing
-from lakelore.tracking.event_files import as_parquet
-from lakelore.tracking.mounted import MOUNTED_PREFIX, taking_turns
 from lakelore.version import __version__
 
 FORMAT_VERSION = 1

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from lakelore.errors import NotFoundError
 from lakelore.model.events import arrow_schema, with_schema
 from lakelore.model.record import from_json, to_json
+from lakelore.run_store.mounted import MOUNTED_PREFIX, files_on_mount, read_events, taking_turns
+from lakelore.run_store.store import Store
 from lakelore.storage.location import Location
 from lakelore.storage.mounts import MountedLocation
-from lakelore.tracking.mounted import MOUNTED_PREFIX, files_on_mount, read_events, taking_turns
-from lakelore.tracking.store import Store
 
 if TYPE_CHECKING:
     from deltalake import DeltaTable
