@@ -54,6 +54,7 @@ def test_since_has_one_form(lake, out, catalog, since, reaches_back):
     catalog()
     write(lake / "t", {"n": [1]}, mode="overwrite", schema_mode="overwrite")
     catalog()
+    write(lake / "t", {"n": [2]})  # The next write closes the finding.
     catalog()
     findings = json.loads(invoke("check", out, "--since", since, "--json").stdout)["findings"]
     runs = json.loads(invoke("runs", "--since", since, "--json").stdout)

@@ -83,7 +83,7 @@ def test_the_catalog_has_something_of_everything(demo):
 def test_other_readers_agree_on_the_tables(demo):
     for doc in read_docs(demo / "catalog").values():
         table = DeltaTable(doc["uri"])
-        in_files = duckdb.execute("SELECT count(*) FROM read_parquet(?)", [table.file_uris()]).fetchone()
+        in_files = duckdb.execute("SELECT count(*) FROM read_parquet(?)", [table.file_uris()]).fetchall()[0]
         assert (len(pl.read_delta(table)), *in_files) == (doc["tableProfile"]["rowCount"],) * 2
 
 

@@ -77,7 +77,7 @@ def test_sample_rows_are_the_first_ones_as_json_values(lake, catalog):
     write(lake / "t", {name: values * 3 for name, values in (first | {"n": [2]}).items()})
     sample = catalog(sample_data_count=2)["t"]["sampleData"]
     assert sample["columns"] == list(first)
-    assert sample["rows"] == [[n, None, "1.50", "2024-01-02", True] for n in (1, 2)]
+    assert sample["rows"] == [[n, "NaN", "1.50", "2024-01-02", True] for n in (1, 2)]
 
 
 @pytest.mark.parametrize(

@@ -259,7 +259,7 @@ def test_a_key_of_people_makes_each_row_a_person_only_while_it_is_unique():
 def test_a_verdict_does_not_depend_on_the_columns_asked_for():
     rows = people()
     rows["email"] = rows.pop("contact")
-    assert "coarsened: 20000 to 2500000" in str(lakelore.profile(pa.table(rows), columns="x1"))
+    assert "within 20,000 to 2,500,000" in str(lakelore.profile(pa.table(rows), columns="x1"))
 
 
 @given(
