@@ -117,7 +117,7 @@ def test_the_settings_win_and_a_column_that_is_gone_is_reported(generate, out):
         {"expression": "silver.orders (id)"},
     ],
 )
-def test_constraints_declare_keys_without_a_scan(generate, out, constraint):
+def test_constraints_declare_keys_without_a_scan(generate, lake, out, constraint):
     generate()
     columns = {"id": {"constraints": [{"type": "foreign_key", **constraint}]}}
     result, _ = generate(
@@ -133,6 +133,10 @@ def test_constraints_declare_keys_without_a_scan(generate, out, constraint):
     assert (result.scanned, relations["primaryKeys"]["gold.totals"]) == ([], ["id", "desk"])
     declared = [(k["table"], k["parentTable"], k["parentColumns"]) for k in relations["foreignKeys"] if k["declared"]]
     assert declared == [("gold.totals", "silver.orders", ["id"])]
+
+    (lake.parent / "lakelore.yaml").write_text("dbt: project")
+    alone = lakelore.Lake(lake, config=lake.parent / "lakelore.yaml").find_relations().to_dict()
+    assert (alone["primaryKeys"], alone["foreignKeys"]) == (relations["primaryKeys"], relations["foreignKeys"])
 
 
 def test_a_key_to_a_column_that_is_gone_stops_nothing(generate):

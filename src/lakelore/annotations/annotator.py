@@ -20,8 +20,8 @@ from lakelore.model.annotations import (
     with_notes,
 )
 from lakelore.model.documents import ColumnRule, TableDoc
-from lakelore.model.keys import DeclaredForeignKey
-from lakelore.model.schema import column_paths, path_of
+from lakelore.model.keys import DeclaredKeys
+from lakelore.model.schema import Column, column_paths, path_of
 from lakelore.output.built_files import digest
 from lakelore.privacy.gate import Gate
 from lakelore.version import __version__
@@ -56,8 +56,9 @@ class Annotator:
                     kept[rule.origin].setdefault(table, []).append(rule.columns)
         return dict(kept)
 
-    def primary_key(self, table: str) -> tuple[str, ...]:
-        return merged_tables([statement.annotation for statement in self._by_table.get(table, ())]).primary_key
+    def declared_keys(self, table: str, columns: Iterable[Column], own: DeclaredKeys) -> DeclaredKeys:
+        """For a table that has no document. `own` are those in its metadata."""
+        return _keys_over(own, _resolved(self._by_table.get(table, ()), ColumnNames(columns)))
 
     def contracts(self) -> dict[str, tuple[ContractUse, ...]]:
         found = {
@@ -145,12 +146,13 @@ def _laid_over(doc: TableDoc, said: TableAnnotation, inputs: str) -> TableDoc:
             notes[name] = OwnColumn(
                 about.description or column.description, column.tags | dict.fromkeys(about.tags, True)
             )
+    keys = _keys_over(DeclaredKeys(doc.declared_primary_key, doc.declared_foreign_keys), said)
     return replace(
         doc,
         description=said.description or doc.description,
         owner=said.owner or doc.owner,
-        declared_primary_key=list(said.primary_key) or doc.declared_primary_key,
-        declared_foreign_keys=[*said.foreign_keys, *_unless_overruled(doc.declared_foreign_keys, said.foreign_keys)],
+        declared_primary_key=list(keys.primary),
+        declared_foreign_keys=list(keys.foreign),
         columns=with_notes(doc.columns, notes),
         annotations=said,
         own_metadata=OwnMetadata(
@@ -164,11 +166,10 @@ def _laid_over(doc: TableDoc, said: TableAnnotation, inputs: str) -> TableDoc:
     )
 
 
-def _unless_overruled(
-    own: Iterable[DeclaredForeignKey], said: Iterable[DeclaredForeignKey]
-) -> list[DeclaredForeignKey]:
-    taken = {frozenset(key.columns) for key in said}
-    return [key for key in own if frozenset(key.columns) not in taken]
+def _keys_over(own: DeclaredKeys, said: TableAnnotation) -> DeclaredKeys:
+    taken = {frozenset(key.columns) for key in said.foreign_keys}
+    kept = (key for key in own.foreign if frozenset(key.columns) not in taken)
+    return DeclaredKeys(said.primary_key or own.primary, [*said.foreign_keys, *kept])
 
 
 def _no_column(statement: Statement, column: str, known: Sequence[ColumnNames]) -> str:

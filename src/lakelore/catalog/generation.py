@@ -289,4 +289,4 @@ class Generation:
 
 def _declared_keys(doc: TableDoc) -> object:
     """dbt and contracts can change these without a scan."""
-    return doc.declared_primary_key, doc.declared_foreign_keys, doc.annotations and doc.annotations.unique_keys
+    return doc.declared_primary_key, doc.declared_foreign_keys

@@ -16,7 +16,9 @@ from lakelore.lineage.combining import combined
 from lakelore.lineage.reading import LineageReader
 from lakelore.model.annotations import Annotations
 from lakelore.model.documents import TableDoc
+from lakelore.model.keys import DeclaredKeys
 from lakelore.model.record import to_json
+from lakelore.model.schema import Column
 from lakelore.model.tracking import Lineage, Traces
 from lakelore.output.catalog_files import ANNOTATIONS, DBT_TRACES, CatalogReader
 from lakelore.output.folder import OutputFolder
@@ -72,9 +74,8 @@ class TeamKnowledge:
         self._annotator = Annotator(statements)
         self.options.check(found, self._warn, self._annotator.personal_marks(), is_whole_lake=bool(catalog))
 
-    def declared_key(self, table: str) -> tuple[str, ...]:
-        """Returns the primary key that a contract or dbt declares, as it is written there."""
-        return self._annotator.primary_key(table)
+    def declared_keys(self, table: str, columns: Iterable[Column], own: DeclaredKeys) -> DeclaredKeys:
+        return self._annotator.declared_keys(table, columns, own)
 
     def annotated(self, doc: TableDoc) -> TableDoc:
         return self._annotator.annotated(doc)

@@ -27,7 +27,7 @@ from lakelore.facts.arguments import checked_options
 from lakelore.facts.table_profile import ProfileResult, profile_opened
 from lakelore.lazy import lazy
 from lakelore.model.documents import ScanOptions, Skipped, ValuesPolicy
-from lakelore.model.keys import Relations
+from lakelore.model.keys import DeclaredKeys, Relations
 from lakelore.model.record import Json
 from lakelore.model.schema import Column
 from lakelore.privacy.gate import Gate
@@ -205,6 +205,10 @@ class Lake:
             profiled, values = pool.run(partial(profile_keys, named.name, named.qualified_name, own), table)
             known.absorb(values, engine)
             profiled.table = copy(table)
+            stated = DeclaredKeys(profiled.declared_key, profiled.declared_references)
+            profiled.declared_key, profiled.declared_references = self._rules.declared_keys(
+                named, profiled.columns, stated
+            )
             return profiled
 
         with self._engine() as engine:

@@ -6,7 +6,9 @@ from msgspec.structs import replace
 
 from lakelore.config.settings import Settings
 from lakelore.model.documents import ScanOptions
+from lakelore.model.keys import DeclaredKeys
 from lakelore.model.reports import TableRef
+from lakelore.model.schema import Column
 from lakelore.sources.discovery import Found
 from lakelore.sources.naming import NamedTable
 from lakelore.sources.path_names import segments_in_project
@@ -38,9 +40,9 @@ class ProjectRules:
         own = self._knowledge.options.of(table)
         return replace(options, values=own.values, column_rules=own.column_rules)
 
-    def declared_key(self, table: NamedTable) -> tuple[str, ...]:
-        """Returns the primary key that a contract or dbt declares."""
-        return self._knowledge.declared_key(table.qualified_name) if self._knowledge else ()
+    def declared_keys(self, table: NamedTable, columns: Sequence[Column], own: DeclaredKeys) -> DeclaredKeys:
+        """Lays the keys of contracts and dbt over the table's own."""
+        return self._knowledge.declared_keys(table.qualified_name, columns, own) if self._knowledge else own
 
 
 def named_in_project(name: TableRef, table: Table, settings: Settings) -> NamedTable:

@@ -7,7 +7,9 @@ from lakelore.comparison.sides import Opened
 from lakelore.config.settings import KEY_SECTIONS, Settings
 from lakelore.config.settings_file import read_part
 from lakelore.model.documents import ScanOptions
+from lakelore.model.keys import DeclaredKeys
 from lakelore.model.reports import TableRef
+from lakelore.sources.columns import columns_of
 from lakelore.sources.naming import matches_end
 from lakelore.sources.table import Table
 from lakelore.storage.locator import Locator
@@ -17,6 +19,8 @@ def with_settings(name: TableRef, table: Table, options: ScanOptions, settings: 
     named = named_in_project(name, table, settings)
     rules = ProjectRules(settings, locator, [named])
     keys = read_part(settings.keys, KEY_SECTIONS, locator).primary_keys if settings.keys else {}
-    declared: Sequence[str] | None = rules.declared_key(named) or table.read_snapshot().primary_key or None
+    snapshot = table.read_snapshot()
+    own = DeclaredKeys(snapshot.primary_key, snapshot.foreign_keys)
+    declared: Sequence[str] | None = rules.declared_keys(named, columns_of(snapshot), own).primary or None
     declared = next((key for each, key in keys.items() if matches_end(named, [each.strip()])), declared)
     return Opened(name, table, rules.held_to(options, named), declared)

@@ -1,8 +1,9 @@
 """Keys, and the relations between tables."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from datetime import date
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
@@ -16,6 +17,11 @@ class DeclaredForeignKey(Record, frozen=True):
     columns: tuple[str, ...]
     parent_table: str
     parent_columns: tuple[str, ...]
+
+
+class DeclaredKeys(NamedTuple):
+    primary: Sequence[str]
+    foreign: Sequence[DeclaredForeignKey]
 
 
 class PrimaryKey(Record, frozen=True):
