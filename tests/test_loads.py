@@ -69,6 +69,23 @@ def test_a_first_run_reads_no_load_and_the_second_takes_them_from_the_history(ta
     ]
 
 
+def test_a_fault_that_began_before_the_first_run_is_not_taken_for_usual(table, told):
+    load(table, DAYS, amount=in_cents)
+    assert told() == []
+    load(table, DAYS + 1, amount=in_cents)
+    (finding,) = told()
+    assert finding.startswith("[values] In version 9, the typical size of amount")
+
+
+def test_loads_that_passed_for_want_of_history_are_judged_again_with_it(table, told, monkeypatch):
+    monkeypatch.setattr(recording, "stand_out_from_table", lambda *_: False)
+    for number in range(DAYS, DAYS + 3):
+        load(table, number, amount=in_cents if number < DAYS + 2 else lambda amounts: amounts)
+        assert told() == []
+    load(table, DAYS + 3, amount=in_cents)
+    assert len(told()) == 1
+
+
 def test_a_load_like_the_last_one_needs_no_more_history_and_an_unchanged_table_no_file(lake, out, told, monkeypatch):
     for number in range(4):
         load(lake / "t", number, rows=3000)

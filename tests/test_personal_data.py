@@ -71,7 +71,7 @@ def real_tables(name, folder):
 def test_real_databases_hide_their_people_and_show_the_rest(name, tmp_path):
     personal = (
         r"(?i)(c_)?(first|last|user)_?name|(billing|c_email_)?address2?|phone|fax|email|(c_)?birth\w+|composer|c_login"
-        r"|\w+_manager|ca_street_n\w+|postalcode"
+        r"|\w+_manager|ca_street_n\w+|(billing)?postalcode|ca_zip"
     )
     columns = [
         item for file in real_tables(name, tmp_path) for item in lakelore.profile(file).table_profile.column_profile
@@ -256,6 +256,22 @@ def test_a_key_of_people_makes_each_row_a_person_only_while_it_is_unique():
     assert verdicts({"employee_id": list(range(200)) * 2, "x": x})["x"] == "ordinary"
 
 
+@pytest.mark.parametrize(
+    ("address", "code", "verdict"),
+    [
+        ("BillingAddress", "BillingPostalCode", "personal"),
+        ("ship_street", "ship_zip", "personal"),
+        ("lieferadresse", "plz", "personal"),
+        ("address", "market_cap", "ordinary"),
+        ("store_address", "store_zip", "ordinary"),
+        ("remark", "zip", "ordinary"),
+    ],
+)
+def test_a_postal_code_is_as_personal_as_its_address(address, code, verdict):
+    rows = {"invoice_id": list(range(400)), address: ["x"] * 400, code: [f"{1000 + n % 57}" for n in range(400)]}
+    assert verdicts(rows)[code] == verdict
+
+
 def test_a_verdict_does_not_depend_on_the_columns_asked_for():
     rows = people()
     rows["email"] = rows.pop("contact")
@@ -352,7 +368,7 @@ class TestSettings:
     @pytest.mark.parametrize(
         ("tables", "message"),
         [
-            ({"silver.order": {"personal": True}}, "No table is named silver.order.*Did you mean silver.orders"),
+            ({"silver.order": {"personal": True}}, "No table is named silver.order.*withheld of silver.orders"),
             ({"orders": {"columns": {"handlr": {"personal": True}}}}, "no column handlr.*Did you mean handler"),
         ],
     )

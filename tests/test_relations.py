@@ -132,6 +132,17 @@ def test_values_find_a_key_with_an_unhelpful_name(lake):
     assert found(lake, tables) == {"log.a": "accounts", "log.b": "devices", "log.c": "shops", "log.d": "plants"}
 
 
+def test_ids_whose_parent_is_missing_do_not_join_a_table_of_about_its_size(lake):
+    rentals = {"rental_id": range(1, 5001), "payment_id": [*range(1, 5001, 2)] * 2, "store_id": draw([1, 2], 5000)}
+    tables = {
+        "customers": {"customer_id": range(1, 600)},
+        "staff": {"staff_id": [1, 2]},
+        "addresses": {"address_id": range(1, 1201), "city_id": [*range(1, 601)] * 2},
+        "rentals": rentals,
+    }
+    assert found(lake, tables) == {}
+
+
 def test_counters_and_quantities_that_happen_to_fit_are_no_keys(lake):
     measures = {
         "quantity": draw(range(1, 51)),

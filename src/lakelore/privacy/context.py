@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from lakelore.model.schema import Column
 from lakelore.model.statistics import MAX_ENUMERATION
 from lakelore.privacy import rarity
-from lakelore.privacy.personal_names import holding_of
+from lakelore.privacy.personal_names import Subject, holding_of, sign_in_schema
 from lakelore.privacy.vocabulary import concepts_of, heads_of, is_padding, terms_of
 
 if TYPE_CHECKING:
@@ -29,6 +29,21 @@ def describe_a_person(columns: Iterable[Column]) -> bool:
 def begin_with_a_thing(columns: Sequence[Column]) -> bool:
     """Rows that begin with `event_id` or `order_no` are events or orders, even if each has a user of its own."""
     return bool(columns) and _is_key_of("thing", columns[0].name)
+
+
+def postal_codes_of_addresses(columns: Sequence[Column], subject: Subject) -> tuple[str, ...]:
+    """`billing_zip` is part of `billing_address`. Its code may be one customer's, however many invoices have it."""
+
+    def words_besides(concept: str, column: Column) -> set[str]:
+        return {term.text for term in terms_of(column.name) if not term.means(concept, "code", "filler")}
+
+    def named(concept: str) -> list[Column]:
+        return [column for column in columns if concept in concepts_of(terms_of(column.name))]
+
+    if not (codes := named("postal")):
+        return ()
+    addresses = [words_besides("address", each) for each in named("address") if sign_in_schema([each], subject)]
+    return tuple(code.name for code in codes if any(words_besides("postal", code) <= words for words in addresses))
 
 
 def is_key_of_people(name: str) -> bool:

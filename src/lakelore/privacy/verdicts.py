@@ -70,6 +70,8 @@ class Judge:
     rules: tuple[ColumnRule, ...] = ()
     is_revised: bool = False
     """Whether only the data showed that the rows are people. A column's values are then judged as they were before."""
+    postal_codes: tuple[str, ...] = ()
+    """The columns that belong to a personal address."""
 
     @classmethod
     def of(cls, table: str, columns: Sequence[Column] = (), rules: tuple[ColumnRule, ...] = ()) -> "Judge":
@@ -79,7 +81,8 @@ class Judge:
             subject = "people"
         elif subject == "unknown" and context.begin_with_a_thing(columns):
             subject = "things"
-        return cls(subject, (*_for_nearest_names(rules, columns), *rules))
+        postal_codes = context.postal_codes_of_addresses(columns, subject)
+        return cls(subject, (*_for_nearest_names(rules, columns), *rules), postal_codes=postal_codes)
 
     def after(self, judged: Iterable[tuple[Judgement, ColumnProfile]], rows: int) -> "Judge":
         """They are people too if most have a name, phone or the like of their own, or each has a `customer_id`."""
@@ -124,6 +127,8 @@ class Judge:
             )
         if sign := sign_in_schema(path, self.subject):
             return personal(sign)
+        if path[0].name in self.postal_codes:
+            return Judgement("personal", "it is the postal code of a personal address")
         within = paths_within(path) if path[-1].data_type in ("ARRAY", "MAP") else ()
         if any(sign_in_schema(inner, self.subject) for inner in within):
             return Judgement("personal", "it has a personal field within it")

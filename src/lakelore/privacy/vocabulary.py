@@ -18,6 +18,7 @@ CONCEPTS = PERSONAL | {
     "coordinate",
     "weak",  # Personal only as a name's main word: `mobile`, but not `mobile_app`.
     "trait",  # Personal only when said of people: `gender`, `weight`.
+    "postal",  # Also personal beside a personal address.
     "role",  # A column of this name holds people.
     "person",  # People, but a column of this name may hold something else: `client`, `agent`.
     "by",

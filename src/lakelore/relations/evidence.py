@@ -29,6 +29,7 @@ POSSIBLE_SHARE = 0.5
 _LEAST_SURPRISE, _MOST_SURPRISE = -1, 6
 _LETTERS_AND_DIGITS = 36
 _LONGEST_COUNTER = 4
+_FEWEST_IDS = 10
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,8 @@ def judged(candidate: Candidate, overlap: Overlap, threshold: float) -> Found | 
         if candidate.prior <= SURE:
             return None
         doubt = "its values could fit by chance"
+    elif not candidate.match and _is_coincidence(pair, overlap):
+        return None
     if repeats_in_parent(pair, overlap):
         doubt = "the parent repeats that key, so the join multiplies rows"
     reasons = [candidate.reason] if candidate.reason else []
@@ -88,6 +91,16 @@ def surprise(pair: Pair, overlap: Overlap) -> float:
     of_numbers = overlap.by_gaps if is_own else overlap.surprise
     found = _of_text(text, overlap) if text else of_numbers
     return max(_LEAST_SURPRISE, min(found, _MOST_SURPRISE))
+
+
+def _is_coincidence(pair: Pair, overlap: Overlap) -> bool:
+    """Where the true parent is not in the lake, its ids fit those of any table of about its size.
+
+    So a range with no telling gaps must be wide, lie in another table, and leave no orphan.
+    """
+    if pair.child.fields[pair.columns[0]].kind != "integer" or overlap.by_gaps >= SURE:
+        return False
+    return overlap.matched_distinct < _FEWEST_IDS or pair.child is pair.parent or overlap.share < 1
 
 
 def repeats_in_parent(pair: Pair, overlap: Overlap) -> bool:

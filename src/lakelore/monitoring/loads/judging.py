@@ -10,6 +10,7 @@ from lakelore.model.loads import Days, Load, LoadColumn, Rule, Signal
 from lakelore.monitoring.loads.baseline import Baseline, Context
 from lakelore.monitoring.loads.column_rules import column_signals
 from lakelore.monitoring.loads.date_rules import date_signals, goes_back_in
+from lakelore.monitoring.loads.figures import NULLS, RATIO, SHARE, SIZE
 from lakelore.monitoring.loads.row_rules import REWRITES, repeats_signal, rewrite_signal, volume_signal
 from lakelore.monitoring.usual_range import FEWEST_FIGURES
 
@@ -43,6 +44,18 @@ def are_like_table(loads: Sequence[Load], state: Load, context: Context) -> bool
     columns = {name: at_end(column) for name, column in state.columns.items()}
     as_loads = [replace(state, mode=load.mode, added=load.added, repeated=0, columns=columns) for load in loads[:1]]
     return are_like_all(loads, as_loads, context)
+
+
+def stand_out_from_table(loads: Sequence[Load], state: Load) -> bool:
+    """Returns whether a column's median or its share of nulls is grossly unlike that of the rows that the table had."""
+
+    def differ(*columns: LoadColumn) -> bool:
+        ours, theirs = (SHARE.to(each.nulls / (each.nulls + each.values or 1)) for each in columns)
+        medians = [RATIO.to(abs(each.deciles[1])) for each in columns if each.deciles and each.deciles[1]]
+        return abs(ours - theirs) >= NULLS.gross or (bool(medians) and max(medians) - min(medians) >= SIZE.gross)
+
+    shared = ((name, each) for load in loads for name, each in load.columns.items() if name in state.columns)
+    return any(differ(each, state.columns[name]) for name, each in shared)
 
 
 def _signals(baseline: Baseline) -> Iterator[Signal]:

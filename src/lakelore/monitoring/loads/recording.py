@@ -17,7 +17,7 @@ from lakelore.monitoring.loads.baseline import Baseline, Context
 from lakelore.monitoring.loads.date_rules import goes_back_in
 from lakelore.monitoring.loads.deliveries import Deliveries, Delivery
 from lakelore.monitoring.loads.hidden_sizes import HiddenSizes
-from lakelore.monitoring.loads.judging import are_like_all, are_like_table, judged
+from lakelore.monitoring.loads.judging import are_like_all, are_like_table, judged, stand_out_from_table
 from lakelore.monitoring.loads.profiling import LoadProfiler
 from lakelore.monitoring.volume import only_adds
 from lakelore.privacy import log
@@ -126,17 +126,22 @@ class Recorder:
 
         if not may_be_routine and are_like_all(filling, known, context):
             return known, False
-        state = self._is_large and self._stored and self._gate.load(self._profiler.state_of(self._stored))
-        if state and not may_be_routine and are_like_table(filling, state, context):
+        state = self._stored and self._gate.load(self._profiler.state_of(self._stored))
+        if state and self._is_large and not may_be_routine and are_like_table(filling, state, context):
             return known, False
         earlier = self._earlier_loads(first, any(load.repeated for load in new))
         found = [] if any(load.added for load in known) else list(islice(earlier, 1))
-        if not (is_enough := not may_be_routine and are_like_all(filling, [*found, *known], context)):
+        is_enough = not may_be_routine and are_like_all(filling, [*found, *known], context)
+        # The load before may have had the same fault.
+        if not (is_enough := is_enough and not (state and stand_out_from_table(filling, state))):
             found += islice(earlier, BACKFILL_LOADS - len(found) - len(known))
         loads: list[Load] = []
         for load in reversed(found):
             loads.append(judged(load, loads, self._context))
-        return [*loads, *known], not is_enough
+        # What had nothing to be compared with may now prove faulty, and must then not count as usual.
+        for load in known:
+            loads.append(load if load.signals or not found else judged(load, loads, self._context))
+        return loads, not is_enough
 
     def _earlier_loads(self, first: Load | None, against_table: bool) -> Iterator[Load]:
         assert self._deliveries
