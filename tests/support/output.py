@@ -45,4 +45,5 @@ def without_clock(value):
     if not isinstance(value, dict):
         return value
     varying = ("timestamp", "updatedAt", "secondsSinceLastWrite", "ratio", "uri", "snapshot", "address", "libraries")
+    varying += ("filesModifiedAt",)
     return {key: without_clock(item) for key, item in value.items() if key not in varying}

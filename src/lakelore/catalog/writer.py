@@ -67,6 +67,7 @@ def entry_for(doc: TableDoc, doc_path: str, folder_id: str | None = None, parts:
         file_count=doc.file_count,
         sampled_rows=doc.table_profile.sampled_rows,
         out_of_date=doc.out_of_date,
+        files_modified_at=doc.files_modified_at,
         folder_id=folder_id,
         owner=doc.owner,
         tags=said.tags,

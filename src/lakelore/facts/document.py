@@ -32,6 +32,7 @@ def read_document(
     gate = Gate.of_table(options, name, columns)
     shown = 0 if snapshot.unreadable else options.sample_data_count
     samples = read_samples(table, columns, profile.column_profile, shown, gate)
+    modified = snapshot.modified_at if table.commit_count is None else None
     doc = TableDoc(
         name=name,
         fully_qualified_name=qualified_name,
@@ -54,6 +55,7 @@ def read_document(
         partition_columns=list(snapshot.partition_columns),
         commit_count=table.commit_count,
         freshness=None,
+        files_modified_at=iso_time(min(modified, now)) if modified else None,
         notes=tuple(snapshot.notes),
         libraries=libraries_for(table, profile),
         scan=scan,

@@ -86,6 +86,8 @@ class TableDoc(Record, frozen=True, kw_only=True):
     partition_columns: list[str]
     commit_count: int | None
     freshness: Freshness | None
+    files_modified_at: str | None = None
+    """For a table without a history, the time of its newest file. A copy may have reset it, so `check` ignores it."""
     notes: tuple[str, ...] = ()
     """What had to be assumed in order to read the table."""
     annotations: TableAnnotation | None = None
@@ -119,6 +121,7 @@ class CatalogEntry(Record, frozen=True, omit_defaults=True):
     file_count: int | None
     sampled_rows: int | None
     out_of_date: OutOfDate | None = None
+    files_modified_at: str | None = None
     folder_id: str | None = None
     """On a disk, the inode of the folder around the table. It tells a dropped table from a lost mount."""
     owner: str | None = None

@@ -127,6 +127,13 @@ class Load(Record, frozen=True, omit_defaults=True, kw_only=True):
     partitions: tuple[dict[str, str], ...] = ()
     """The values of the first few of them."""
     signals: tuple[Signal, ...] = ()
+    from_document: bool = False
+    """Whether it has the figures of the table's document, and was not counted on its own."""
+
+    @property
+    def is_baseline(self) -> bool:
+        """Whether it is no write, but the state of the table with which its first rewrite is compared."""
+        return self.from_document and self.seen_millis is None
 
 
 class Position(Record, frozen=True, omit_defaults=True):

@@ -13,6 +13,7 @@ from lakelore.model.record import Record, from_millis, iso_time
 # How a point was measured: from every row, from a sample, or from the row count that the metadata states.
 Basis = Literal["exact", "sampled", "metadata"]
 ChangeKind = Literal[
+    "restored",
     "column_renamed",
     "column_added",
     "column_dropped",
@@ -73,7 +74,7 @@ class Change(Record, frozen=True, omit_defaults=True):
     `before` and `after` hold types for columns, counts for rows, and shares from 0 to 1 for nulls and values.
     For a primary key they count the rows that break it, and for a foreign key they are the share of orphans.
     None means that the figure is not known. A rename has the old name and the new one as its `columns`, and a type
-    `before` only if the old column is gone.
+    `before` only if the old column is gone. For a table that was restored, `before` is the time when it was dropped.
     """
 
     kind: ChangeKind

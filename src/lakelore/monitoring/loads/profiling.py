@@ -60,7 +60,9 @@ class LoadProfiler:
         }
         written = millis_of(doc.commits[0].timestamp if doc.commits else doc.updated_at)
         rows = doc.table_profile.row_count or 0
-        return Load(written_millis=written, version=doc.version, mode="whole", added=rows, columns=columns)
+        return Load(
+            written_millis=written, version=doc.version, mode="whole", added=rows, columns=columns, from_document=True
+        )
 
     def whole_table(self) -> Load:
         """For a table whose change is not known."""

@@ -83,6 +83,8 @@ def more_changes(found: ChangeSet) -> str:
 
 
 def change_badge(change: Change) -> Html:
+    if change.kind == "restored":
+        return badge("restored", "good")
     if change.kind in KEY_CHANGES:
         return badge("key", "bad")
     if change.kind in SCHEMA_CHANGES:

@@ -34,6 +34,8 @@ def not_written_text(last_write: str, now: str) -> str:
 def change_text(change: Change) -> str:
     """Returns one sentence of plain text. Users' names and values in it are not escaped."""
     columns, before, after = ", ".join(change.columns), change.before, change.after
+    if change.kind == "restored":
+        return f"The table is back, after the run of {moment(str(before))} found it dropped."
     if change.kind == "column_renamed":
         old, new = change.columns
         left = "" if before else " The old one is still there, but is null in the new rows."
