@@ -234,6 +234,14 @@ def test_lakelores_own_files_are_no_tables(lake):
     assert (file_counts(lake), list(skipped(lake))) == ({"t": 1}, ["runs"])
 
 
+@pytest.mark.parametrize("output", ["t", "t/site"])
+def test_an_output_within_a_table_is_refused(lake, output):
+    put(lake, ["t/0.parquet"])
+    with pytest.raises(lakelore.InputError, match="within the table t"):
+        lakelore.generate(lake, lake / output)
+    assert [file.name for file in (lake / "t").iterdir()] == ["0.parquet"]
+
+
 @pytest.mark.parametrize(
     ("folders", "tables"),
     [

@@ -71,7 +71,7 @@ def real_tables(name, folder):
 def test_real_databases_hide_their_people_and_show_the_rest(name, tmp_path):
     personal = (
         r"(?i)(c_)?(first|last|user)_?name|(billing|c_email_)?address2?|phone|fax|email|(c_)?birth\w+|composer|c_login"
-        r"|\w+_manager|ca_street_n\w+|(billing)?postalcode|ca_zip"
+        r"|\w+_manager|ca_street_n\w+|(billing)?postal_?code|ca_zip"
     )
     columns = [
         item for file in real_tables(name, tmp_path) for item in lakelore.profile(file).table_profile.column_profile
@@ -356,6 +356,13 @@ class TestSettings:
         assert found["silver.orders"]["handler"]["reason"] == "the settings say that it is personal"
         assert not re.search("planted|987654321", all_text(out))
         assert lakelore.check(out, config=out.parent / "settings.json").findings == []
+
+    def test_runs_without_the_file_withhold_what_it_did(self, run, catalog, out):
+        run({"airlines": {"values": "none"}, "orders": {"columns": {"handler": {"personal": True}}}})
+        for _ in range(2):
+            catalog(sample_data_count=2)
+            assert "planted" not in all_text(out)
+        assert "planted-3" in str(run({"orders": {"columns": {"handler": {"personal": False}}}}))
 
     def test_a_table_s_own_settings_win_over_a_glob_s(self, run):
         found = run({"silver.orders": {"personal": False}, "*": {"personal": True}})

@@ -52,7 +52,7 @@ class Annotator:
         kept: defaultdict[Origin, dict[str, list[str]]] = defaultdict(dict)
         for table, rules in sorted(self.personal_marks().items()):
             for rule in rules:
-                if rule.origin != "settings" and table in tables:
+                if table in tables:
                     kept[rule.origin].setdefault(table, []).append(rule.columns)
         return dict(kept)
 

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from lakelore.catalog.generation import Generation
 from lakelore.catalog.knowledge import TeamKnowledge
 from lakelore.catalog.progress import Progress
-from lakelore.catalog.roster import read_roster
+from lakelore.catalog.roster import Roster, read_roster
 from lakelore.catalog.withdrawal import WithdrawingWriter
 from lakelore.catalog.writer import CatalogWriter
 from lakelore.config.settings import Settings
@@ -30,7 +30,7 @@ from lakelore.relations.search import check_threshold
 from lakelore.render.terminal.catalog import catalog_report, catalog_summary
 from lakelore.render.terminal.text_report import Displayable, TextReport
 from lakelore.sources.table import SparkSession
-from lakelore.storage.location import PathOrUri
+from lakelore.storage.location import PathOrUri, is_within
 from lakelore.storage.locator import Locator
 
 
@@ -162,6 +162,8 @@ def generate_catalog(
     with Gate(settings.values).errors():
         roster = read_roster(settings, locator, earlier)
     found = roster.all_tables
+    if not earlier.tables:  # A catalog that lies there already goes on working.
+        _check_outside_tables(str(folder.path), roster)
     if cache := CacheFolder.chosen(settings.cache, settings.cache_size, settings.full):
         cache.check_outside([*roster.sources, str(folder.path)])
     log.debug(f"Tables found under {', '.join(roster.sources)}: {len(found)}")
@@ -203,6 +205,15 @@ def publish(
     settings = load_settings(config, output=output, storage_options=storage_options)
     folder = OutputFolder(settings.output, Locator(settings.storage_options))
     return CatalogResult(CatalogWriter(folder).rebuild(), folder.path)
+
+
+def _check_outside_tables(output: str, roster: Roster) -> None:
+    for table in roster.all_tables:
+        if table.found.uri not in roster.sources and is_within(output, table.found.uri):
+            raise InputError(
+                f"The output lies within the table {table.qualified_name}. Other readers would take its files for "
+                "data, and a vacuum would delete them. Name another folder."
+            )
 
 
 def _check_base_url(base_url: str | None) -> None:

@@ -71,6 +71,8 @@ def test_contract(
         cache=cache,
         storage_options=storage_options,
     )
+    if hasattr(contract, "columns"):
+        raise InputError("The first argument is the contract's file. The dataframe comes second.")
     paths = [contract] if isinstance(contract, str | os.PathLike) else list(contract or ())
     return run_tests(settings, paths, table, since, server, spark)
 

@@ -11,7 +11,7 @@ from lakelore.annotations.names import TableNames, Warn
 from lakelore.annotations.settings import glossary_of, settings_statements
 from lakelore.annotations.statements import Statement, kept_marks
 from lakelore.catalog.table_options import TableOptions
-from lakelore.config.settings import Settings
+from lakelore.config.settings import Settings, TableSettings
 from lakelore.lineage.combining import combined
 from lakelore.lineage.reading import LineageReader
 from lakelore.model.annotations import Annotations
@@ -87,6 +87,9 @@ class TeamKnowledge:
         unmatched += self._annotator.check_columns(docs, self._warn)
         contracts = {name: uses for name, uses in self._annotator.contracts().items() if name in docs}
         personal = self._annotator.marks_to_keep({table.qualified_name for table in tables})
+        for table in tables:
+            if columns := self.options.withheld_columns(table):
+                personal.setdefault("settings", {}).setdefault(table.qualified_name, []).extend(columns)
         annotations = Gate().admit(
             Annotations(glossary=self._glossary, contracts=contracts, unmatched=tuple(unmatched), personal=personal)
         )
@@ -100,7 +103,9 @@ class TeamKnowledge:
         return Known(annotations, lineage)
 
     def _kept_marks(self, earlier: Annotations) -> Iterator[Statement]:
-        """Forgetting an option must not publish what only that source marked."""
+        """Forgetting an option, or running in another folder, must not publish what only that source marked."""
+        if not self._settings.tables and self._settings.defaults == TableSettings():
+            yield from kept_marks(earlier, "settings")
         if not self._settings.dbt:
             yield from kept_marks(earlier, "dbt")
         if not self._settings.contracts:

@@ -113,6 +113,12 @@ class TableOptions:
                     if _may_be_slip(key, rule) and (meant := misspelt(column, names)):
                         warn(_withheld_instead(column, [meant]))
 
+    def withheld_columns(self, table: Named) -> list[str]:
+        """Returns the names and globs of the columns whose values the table's own settings withhold."""
+        sections = [section for _, section in self._by_table.get(table.qualified_name, ())]
+        rules = (rule for section in sections for rule in (ColumnRule("*", values=section.values), *rules_of(section)))
+        return [rule.columns for rule in rules if rule.personal or rule.values == "none"]
+
     def of(self, table: Named) -> ScanOptions:
         if (sections := self._by_table.get(table.qualified_name)) is None:  # It is no longer in the lake.
             sections = [(key, each) for key, each in self._on_privacy if matcher(key, self._names.tables)(table)]

@@ -107,4 +107,4 @@ class Annotations(Record, frozen=True, kw_only=True):
     """By table."""
     unmatched: tuple[Unmatched, ...] = ()
     personal: dict[Origin, dict[str, list[str]]] = {}  # noqa: RUF012
-    """The columns that dbt or a contract marks, by table. A run that is not given that source keeps them."""
+    """The columns that each source marks, by table. A run that is not given that source keeps them."""

@@ -46,7 +46,9 @@ class CatalogReader:
 
     def require_catalog(self) -> Catalog:
         if not (catalog := self.read_catalog()):
-            raise InputError(f"{self.folder.path} holds no catalog. Run `lakelore generate` first.")
+            raise InputError(
+                f"{self.folder.path} holds no catalog. Name the output of `lakelore generate`, or run that first."
+            )
         return catalog
 
     def read_doc(self, doc_path: str) -> TableDoc | None:

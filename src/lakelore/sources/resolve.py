@@ -186,7 +186,9 @@ def _open_path(path: PathOrUri, locator: Locator, version: int | None) -> tuple[
         if "@" in location.name and os.path.lexists(os.fspath(path).rpartition("@")[0]):
             raise InvalidNameError(f"{error} {FORMS}") from None
         if isinstance(path, str) and not re.search(r"[/\\]", path) and not os.path.lexists(path):
-            raise InvalidNameError(f"{error} A table in a catalog is named catalog.schema.table.") from None
+            raise InvalidNameError(
+                f"{error} Give its path or URI, or catalog.schema.table for a table in a catalog."
+            ) from None
         raise
 
 

@@ -44,6 +44,11 @@ _PROSE = (
     r"|rotated|generated|managed|provided|number|string|text|hash|bcrypt|sha-?\d{1,3}|md5|internal)"
     r"[.,;:]?(?:\s|\Z)"
 )
+# What else ends a sentence that begins "the password is".
+_OF_A_PASSWORD = (
+    r"(?:[a-z]{1,30}(?:ed|ing|ble|ive|ory|ary|ial|own)|(?:in)?correct|wrong|right|valid|weak|strong|short|long|blank"
+    r"|secret|private|public|(?:in)?secure|hidden|reset|sent|kept|lost|present|absent|random|different|here|below|above)\b"
+)
 # In a sentence, a value is told from a word by a digit or a symbol.
 _NO_WORD = r"(?=\S{6})(?!(?:sha|aes|base|utf|argon|pbkdf)-?\d)(?=\S{0,40}?[\d!@#$%^&*_+](?![.,]?\s)|\S{0,40}?\d)"
 
@@ -126,6 +131,7 @@ _PATTERNS: tuple[tuple[tuple[str, ...], str], ...] = (
         rf"|(?:{_SECRET_WORD})['\"],[ ]?(?=['\"][^'\"\n]{{1,200}}['\"]\))"
         rf"|(?:{_PASSWORD}|{_KEY}|\bsecret|\btoken)[ ](?:is|was|ist|es|est|-|->)"
         rf"(?::[ ](?!{_PROSE})|[ ](?:(?=['\"])|{_NO_WORD}))"
+        rf"|password[ ]is[ ](?!{_PROSE}|{_OF_A_PASSWORD})(?=[a-z]{{4,40}}+[.!]?(?:\n|\Z|(?<=[.!])[ ]))"
         rf"|(?:{_KEY}|secret|token)[ ](?=[\w+/=-]{{16}})(?=[a-z_+/-]{{0,40}}\d)"
         rf"|(?:{_PASSWORD}):[ ]?\r?\n[ \t]{{0,20}}(?=[^\s:]{{1,200}}+[ \r]?(?:\n|\Z))"
         rf"|(?:{_PASSWORD}|identified[ ]by)[ ]{_NO_WORD}){_VALUE}",
