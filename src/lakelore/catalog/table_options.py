@@ -117,7 +117,7 @@ class TableOptions:
         """Returns the names and globs of the columns whose values the table's own settings withhold."""
         sections = [section for _, section in self._by_table.get(table.qualified_name, ())]
         rules = (rule for section in sections for rule in (ColumnRule("*", values=section.values), *rules_of(section)))
-        return [rule.columns for rule in rules if rule.personal or rule.values == "none"]
+        return [rule.columns for rule in rules if _withholds(rule)]
 
     def of(self, table: Named) -> ScanOptions:
         if (sections := self._by_table.get(table.qualified_name)) is None:  # It is no longer in the lake.
@@ -146,7 +146,11 @@ def _only_restrictions(section: TableSettings, usual: ValuesPolicy) -> TableSett
 
 def _may_be_slip(key: str, rule: ColumnRule) -> bool:
     """The tables of a glob need not all have the column."""
-    return not is_glob(key) and not is_glob(rule.columns) and (bool(rule.personal) or rule.values == "none")
+    return not is_glob(key) and not is_glob(rule.columns) and _withholds(rule)
+
+
+def _withholds(rule: ColumnRule) -> bool:
+    return bool(rule.personal or (rule.values and not Gate(rule.values).shows_values))
 
 
 def _no_table(key: str, tables: Sequence[Named], meant: Sequence[str], outcome: str) -> str:

@@ -59,7 +59,7 @@ def _for_nearest_names(rules: Sequence[ColumnRule], columns: Sequence[Column]) -
         is_within = rule.columns.lower().startswith(tuple(name.lower() + mark for name in ends for mark in ".[{"))
         is_named = is_within or any(is_named_by(rule.columns, name) for name in paths)
         if not is_named and (name := misspelt(rule.columns, paths)):
-            yield ColumnRule(name, rule.personal or None, "none" if rule.values == "none" else None)
+            yield ColumnRule(name, personal=True)
 
 
 @dataclass(frozen=True)

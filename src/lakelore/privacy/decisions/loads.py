@@ -12,7 +12,8 @@ DECISIONS: Decisions = {
     },
     loads.Position: {METADATA: "rows marker version written files"},
     loads.Load: {
-        METADATA: "written_millis seen_millis version commits mode added removed copied repeated partition_count",
+        METADATA: """written_millis seen_millis version commits mode added removed copied repeated partition_count
+            from_document""",
         ADMITTED: "columns removed_columns partitions signals",
     },
     loads.LoadColumn: {

@@ -40,4 +40,4 @@ DECISIONS: Decisions = {
 }
 
 # The kinds of change that tell of a table's shape or counts. Any other tells of a column's values.
-CHANGES_WITHOUT_VALUES = (*trends.SCHEMA_CHANGES, *trends.KEY_CHANGES, "rows", "nulls")
+CHANGES_WITHOUT_VALUES = (*trends.SCHEMA_CHANGES, *trends.KEY_CHANGES, "restored", "rows", "nulls")

@@ -27,7 +27,8 @@ DECISIONS: Decisions = {
     documents.OutOfDate: {METADATA: "since", ERROR: "cause"},
     documents.CatalogEntry: {
         METADATA: """fully_qualified_name name doc_path updated_at row_count column_count format version
-            size_bytes file_count sampled_rows folder_id owner tags deprecated description_is_markdown name_parts""",
+            size_bytes file_count sampled_rows folder_id owner tags deprecated description_is_markdown name_parts
+            files_modified_at""",
         COMMENT: "description",
         URI: "uri",
         RECORDS: "freshness out_of_date",
@@ -35,7 +36,7 @@ DECISIONS: Decisions = {
     documents.Failure: {METADATA: "fully_qualified_name name_parts", URI: "uri", ERROR: "error"},
     documents.TableDoc: {
         METADATA: """format_version name fully_qualified_name updated_at format version size_bytes file_count
-            object_type owner declared_primary_key partition_columns commit_count notes libraries""",
+            object_type owner declared_primary_key partition_columns commit_count notes libraries files_modified_at""",
         COMMENT: "description",
         URI: "uri metadata_file",
         RECORDS: """found_primary_key declared_foreign_keys columns table_profile extension freshness scan out_of_date
