@@ -85,6 +85,22 @@ def test_codes_stay_text(measure):
     assert result["country"].null_count == 0
 
 
+@pytest.mark.parametrize(
+    "cells", ["1e-5 2e-5", "1.2E+07 1E+15", "3.5e10 12E3", "1e5 2e6", "5 40 12E3", "100 250 1E3", "-5 12E3 45E2"]
+)
+def test_numbers_with_an_exponent_are_numbers(measure, cells):
+    assert measure("n\n" + cells.replace(" ", "\n"))["n"].max == max(map(float, cells.split()))
+
+
+def test_codes_are_judged_across_files_and_not_in_json(tmp_path):
+    (tmp_path / "part-0.csv").write_text("n,sku\n1,4512\n2,7781\n")
+    (tmp_path / "part-1.csv").write_text("sku,n\n12E3,3\n")
+    with pytest.warns(UserWarning, match="look like codes"):
+        assert lakelore.read_table(tmp_path)["sku"].to_pylist() == ["4512", "7781", "12E3"]
+    (tmp_path / "t.jsonl").write_text('{"n":12E3}')
+    assert lakelore.read_table(tmp_path / "t.jsonl")["n"].to_pylist() == [12000]
+
+
 def test_a_late_value_decides_the_type(measure):
     with pytest.warns(UserWarning, match="column n is read as text, not as numbers, because row 50001 is not a number"):
         assert measure("n,m\n" + "1,1\n" * 50_000 + "x,1.5\n")["m"].max == 1.5
@@ -101,6 +117,9 @@ def test_whole_numbers_keep_every_digit_and_prices_their_decimals(measure):
         ("big 1.234567890123456789012e60 NaN", "STRING", "holds them all exactly"),
         ("price $5 €6", "STRING", "several currencies"),
         ("share 5% 6.5%", "STRING", "units"),
+        ("sku 12E3 45E2 77E1", "STRING", "look like codes"),
+        ("seat 1E5 12e1 7", "STRING", "look like codes"),
+        ("sku 4512 7781 N/A 12E3", "STRING", "look like codes"),
     ],
 )
 def test_a_column_that_may_mean_something_else_is_pointed_out(measure, cells, kind, cause):
@@ -113,6 +132,7 @@ def test_a_column_that_may_mean_something_else_is_pointed_out(measure, cells, ki
     [
         ("OrderDate 45306 N/A 45325", "2024-01-15", "2024-02-03"),
         ("n;paid_at 1;45306,4375 2;45350,9999884259", "2024-01-15T10:30:00", "2024-02-28T23:59:59"),
+        ("SoldOn 45306 45325", "2024-01-15", "2024-02-03"),
         ("date_of_birth 20000 36526", "1954-10-03", "2000-01-01"),
     ],
 )
@@ -140,6 +160,12 @@ def test_day_numbers_in_one_file_join_the_dates_of_another(tmp_path):
         "date_id 45306 45325",
         "response_time 45306 45325",
         "update 45306 45325",
+        "Sold_at 36000 37500",
+        "ClosedAt 36000 37500",
+        "spent_on 36000 37500",
+        "year-to-date 36000 37500",
+        "BalanceAtDueDate 36000 37500",
+        "date_offset 36000 37500",
     ],
 )
 def test_other_numbers_stay_numbers(measure, cells):

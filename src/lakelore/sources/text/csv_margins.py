@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from lakelore.errors import TableError
 from lakelore.sources.text.blocks import line_end
 from lakelore.sources.text.column_types import examine
-from lakelore.sources.text.csv_layout import HEAD_ROWS, Layout, Row, kind_of, rows_of
+from lakelore.sources.text.csv_layout import HEAD_ROWS, Layout, kind_of, rows_of
 from lakelore.sources.text.csv_quotes import row_end
 from lakelore.sources.text.spellings import NO_VALUE, may_be_typed
 
@@ -17,7 +17,8 @@ _TAIL_BYTES = 16 << 10
 _TOTAL = re.compile(r"(?i)(?:grand |sub-?)?(?:totals?|sum):?")
 _FOOTNOTE = re.compile(
     r"(?i)(?:(?:foot)?notes?|sources?|quellen?|hinweise?|anmerkung(?:en)?|fuentes?|fontes?|notas?|bron)\s*\d*\s*:"
-    r"|(?:\*+|[#†‡©¹²³]|--|//|[(\[]\w{1,2}[)\]])\s*\w+\s+\S|\(\d+ rows?\b|(?:generated|exported|copyright)\s"
+    r"|(?:\*+|#(?!\d)|[†‡©¹²³]|--|//|[(\[]\w{1,2}[)\]])\s*\w+\s+\S|\(\d+ rows?\b"
+    r"|(?:generated|exported)(?::|\s+(?:(?:on|at|by|from|with)\b|\d))|copyright\s+(?:©|\(c\)|\d{4})"
 )
 _SENTENCE_WORDS = 4
 
@@ -36,8 +37,11 @@ def footnotes_start(data: bytearray, layout: Layout) -> int:
     while end and _may_be_note(rows[end - 1].cells, width):
         end -= 1
     body = [row.cells for row in rows[:end] if any(row.cells)]
+    # Some programs write a blank line after every row.
+    has_gaps = any(not any(row.cells) for row in rows[1:end])
     for at in range(end, len(rows)):
-        if body and any(rows[at].cells) and _is_note(rows[at], not any(rows[at - 1].cells), body):
+        follows_gap = not has_gaps and not any(rows[at - 1].cells)
+        if body and any(rows[at].cells) and _is_note(rows[at].cells, follows_gap, body):
             return start + sum(map(len, lines[: rows[at].first_line - 1]))
     return len(data)
 
@@ -56,13 +60,13 @@ def _may_be_note(cells: list[str], width: int) -> bool:
     is_marked = _FOOTNOTE.match(cells[0]) is not None
     if width == 1:
         return is_marked
-    # A note without quotes falls into several cells at its commas.
-    return not any(cells[1:]) or (is_marked and (len(cells) != width or not cells[-1]))
+    # A note without quotes falls into several cells at its commas, and a marker may have a cell of its own.
+    return not any(cells[1:]) or (is_marked and (len(cells) != width or (cells[0].endswith(":") and not cells[-1])))
 
 
-def _is_note(row: Row, follows_gap: bool, body: list[list[str]]) -> bool:
-    """A row with only its first cell filled is data, unless that cell is unlike those above it."""
-    cell, above = row.cells[0], [cells[0] for cells in body]
+def _is_note(row: list[str], follows_gap: bool, body: list[list[str]]) -> bool:
+    """A row with only its first cell filled is data, unless more than its length sets it apart."""
+    cell, above = row[0], [cells[0] for cells in body]
     if any(map(_FOOTNOTE.match, above)):
         return False
     if _FOOTNOTE.match(cell):
@@ -73,7 +77,9 @@ def _is_note(row: Row, follows_gap: bool, body: list[list[str]]) -> bool:
     if any(not any(cells[1:]) for cells in body):
         return False
     longest = max(len(each.split()) for each in above)
-    return words > longest if follows_gap else words >= max(_SENTENCE_WORDS, 2 * longest + 1)
+    if follows_gap:
+        return words > longest
+    return len(row) < len(body[-1]) and words >= max(_SENTENCE_WORDS, 2 * longest + 1)
 
 
 def refuse_totals(columns: Sequence[pa.Array]) -> None:

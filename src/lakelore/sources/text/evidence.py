@@ -51,9 +51,14 @@ class Needs:
     scale: int = 0
     low: float = math.inf
     high: float = -math.inf
+    codes: int = 0
+    """How many cells are like 12E3."""
+    code_lengths: frozenset[int] | None = None
+    """The lengths of the shortest and longest cells. None if one has a sign or a point, and so is no code."""
 
     @classmethod
     def merge(cls, parts: Sequence["Needs"]) -> "Needs":
+        lengths = [part.code_lengths for part in parts]
         return cls(
             any(part.has_clock for part in parts),
             any(part.has_fraction for part in parts),
@@ -63,6 +68,8 @@ class Needs:
             max(part.scale for part in parts),
             min(part.low for part in parts),
             max(part.high for part in parts),
+            sum(part.codes for part in parts),
+            None if None in lengths else frozenset().union(*filter(None, lengths)),
         )
 
 

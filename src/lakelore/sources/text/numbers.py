@@ -17,6 +17,8 @@ _SAFE_DIGITS = 15
 _SAFE_INTEGER = 1 << 53
 # What the last digit is worth, by the number of digits after the point.
 _STEPS = np.append(10.0 ** -np.arange(300), 0)
+# Programs give an exponent a sign, or its number a point. People type 1e6.
+_CODE = r"^(?:\d+E|\d\d+e)\d+$"
 
 
 def read_numbers(text: pa.Array) -> tuple[Needs, pa.Array]:
@@ -32,7 +34,7 @@ def read_numbers(text: pa.Array) -> tuple[Needs, pa.Array]:
     values = numbers_of(present(doubles), np.float64)
     finite = values[np.isfinite(values)] if has_letters else values
     scales = _scales_with_exponents(cells) if has_letters else _scales(cells)
-    return Needs(
+    needs = Needs(
         has_fraction=not is_whole,
         is_finite=len(finite) == len(values),
         exceeds_integer=is_whole,
@@ -40,7 +42,16 @@ def read_numbers(text: pa.Array) -> tuple[Needs, pa.Array]:
         scale=int(scales.max(initial=0)),
         low=float(finite.min(initial=np.inf)),
         high=float(finite.max(initial=-np.inf)),
-    ), doubles
+    )
+    return needs if points else _with_codes(needs, cells), doubles
+
+
+def _with_codes(needs: Needs, cells: pa.Array) -> Needs:
+    if pc.match_substring_regex(cells, "[^0-9eE]").true_count:
+        return needs
+    lengths = np.diff(offsets_of(cells))
+    codes = pc.match_substring_regex(cells, _CODE).true_count
+    return replace(needs, codes=codes, code_lengths=frozenset([int(lengths.min()), int(lengths.max())]))
 
 
 def _has_only_point_zero(cells: pa.Array, points: int) -> bool:
@@ -53,6 +64,8 @@ def _integers(text: pa.Array, scale: int) -> tuple[Needs, pa.Array]:
     integers = text.cast(pa.int64())
     values = numbers_of(present(integers), np.int64)
     needs = Needs(scale=scale, low=int(values.min()), high=int(values.max()))
+    if needs.low >= 0 and not scale:
+        needs = replace(needs, code_lengths=frozenset(len(str(end)) for end in (needs.low, needs.high)))
     if max(-needs.low, needs.high) > _SAFE_INTEGER:
         needs = replace(needs, exceeds_double=any(float(value) != value for value in map(int, values)))
     return needs, integers

@@ -14,11 +14,11 @@ from lakelore.sources.conform import match_fields
 from lakelore.sources.table import DataFile
 from lakelore.sources.text import type_warnings
 from lakelore.sources.text.cells import UNNAMED
-from lakelore.sources.text.day_numbers import as_days
+from lakelore.sources.text.day_numbers import as_days, means_dates
 from lakelore.sources.text.evidence import DECLARED, Evidence, Reading
 from lakelore.sources.text.reader import FileParser, TextReader
 from lakelore.sources.text.survey import Part
-from lakelore.sources.text.typing_rules import UnclearError, Witness, decide
+from lakelore.sources.text.typing_rules import UnclearError, Verdict, Witness, decide
 
 _AMBIGUITIES = {
     "time": "the day or the month comes first. Write dates as 2024-12-31",
@@ -33,6 +33,15 @@ class TextFile(DataFile):
     parser: FileParser | None = None
     columns: Mapping[str, tuple[str, Reading]] = field(default_factory=dict)
     """For each of the table's columns that the file has, the key of its cells and their reading."""
+    days: Mapping[str, Reading] = field(default_factory=dict)
+    """How to read each of the table's `DayNumbers` as dates."""
+
+
+class DayNumbers(NamedTuple):
+    """A column that was left as it is, though its numbers can be a spreadsheet's days."""
+
+    type: pa.DataType
+    is_sure: bool
 
 
 class Remark(NamedTuple):
@@ -48,26 +57,29 @@ class TextSchema(NamedTuple):
     remarks: Sequence[Remark]
     unclear: Mapping[str, str]
     """For each column that was left as text since it can be read in two ways, the message that says so."""
+    days: Mapping[str, DayNumbers]
 
 
 def settle(
-    reader: TextReader, uri: str, files: Sequence[DataFile], parts: Sequence[Part], finds_days: bool
+    reader: TextReader, uri: str, files: Sequence[DataFile], parts: Sequence[Part], converts_days: bool
 ) -> TextSchema:
-    """`parts` cover the `files`, in order. `finds_days` lets a spreadsheet's day numbers become dates."""
-    return _Settlement(reader, uri, files, parts, finds_days).schema()
+    """`parts` cover the `files`, in order. Without `converts_days`, a spreadsheet's day numbers are only listed."""
+    return _Settlement(reader, uri, files, parts, converts_days).schema()
 
 
 class _Settlement:
     def __init__(
-        self, reader: TextReader, uri: str, files: Sequence[DataFile], parts: Sequence[Part], finds_days: bool
+        self, reader: TextReader, uri: str, files: Sequence[DataFile], parts: Sequence[Part], converts_days: bool
     ) -> None:
-        self._finds_days = finds_days
+        self._converts_days = converts_days
         self._reader, self._uri, self._files, self._parts = reader, uri, files, parts
         self._first_files = list(accumulate((len(part.files) for part in parts), initial=0))
         self._surveyed = [file for part in parts for file in part.files]
         self._remarks = [Remark(each, at) for at, file in enumerate(self._surveyed) for each in file.remarks]
         self._unclear: dict[str, str] = {}
         self._readings: list[dict[str, tuple[str, Reading]]] = [{} for _ in parts]
+        self._days: dict[str, DayNumbers] = {}
+        self._day_readings: list[dict[str, Reading]] = [{} for _ in parts]
 
     def schema(self) -> TextSchema:
         if (declared := self._reader.declared) is None:
@@ -79,12 +91,14 @@ class _Settlement:
             names = [{key: key for key in part.columns} for part in self._parts]
             found = self._matched([field.name for field in declared], names)
             fields = [self._declared(field, found[field.name]) for field in declared]
-        readings = (each for part, each in zip(self._parts, self._readings, strict=True) for _ in part.files)
+        places = (at for at, part in enumerate(self._parts) for _ in part.files)
         files = [
-            TextFile(file.location, file.size, surveyed.rows, parser=surveyed.parser, columns=columns)
-            for file, surveyed, columns in zip(self._files, self._surveyed, readings, strict=True)
+            TextFile(
+                file.location, file.size, rows, parser=parser, columns=self._readings[at], days=self._day_readings[at]
+            )
+            for file, (parser, rows, _), at in zip(self._files, self._surveyed, places, strict=True)
         ]
-        return TextSchema(fields, files, self._remarks, self._unclear)
+        return TextSchema(fields, files, self._remarks, self._unclear, self._days)
 
     def _names(self) -> list[dict[str, str]]:
         """Returns each part's keys by their columns' names."""
@@ -158,7 +172,7 @@ class _Settlement:
         parsers = (self._parts[at].parser for at in places)
         witnesses = [Witness(each, parser.separator) for each, parser in zip(parts, parsers, strict=True) if parser]
         try:
-            days = as_days(name, witnesses) if self._finds_days else None
+            days = self._as_days(name, places, witnesses)
             verdict = days or decide(witnesses, self._reader.is_json)
         except UnclearError as unclear:
             file, row = self._located(places[unclear.witness], unclear.row)
@@ -178,9 +192,21 @@ class _Settlement:
             strays = ((at, each.first_stray) for at, each in zip(places, parts, strict=True))
             file, row = next(self._located(at, row) for at, row in strays if row is not None)
             self._remarks.append(Remark(type_warnings.stray_warning(name, row, whole.strays), file))
-        else:
+        elif name not in self._days:
             self._remarks += map(Remark, type_warnings.type_warnings(name, parts, verdict))
         return pa.field(name, verdict.type)
+
+    def _as_days(self, name: str, places: list[int], witnesses: list[Witness]) -> Verdict | None:
+        """Returns the verdict if the column is to be read as dates."""
+        if self._reader.is_json:
+            return None
+        if self._converts_days:
+            return as_days(witnesses) if means_dates(name, witnesses) else None
+        if days := as_days(witnesses):
+            self._days[name] = DayNumbers(days.type, means_dates(name, witnesses))
+            for at, spelling in zip(places, days.spellings, strict=True):
+                self._day_readings[at][name] = Reading(days.type, spelling)
+        return None
 
     def _declared(self, field: pa.Field, keys: dict[int, str]) -> pa.Field:
         for at, key in keys.items():

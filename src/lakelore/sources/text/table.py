@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
     from lakelore.sources.text.reader import TextReader
     from lakelore.sources.text.scanner import TextScanner
-    from lakelore.sources.text.schema import Remark, TextSchema
+    from lakelore.sources.text.schema import DayNumbers, Remark, TextSchema
     from lakelore.sources.text.survey import Part
 
 _MAX_REMARKS = 20
@@ -71,6 +71,12 @@ class TextTable(PlainTable):
         self.read_snapshot()
         assert self._findings.schema
         return self._findings.schema.unclear
+
+    def read_day_numbers(self) -> Mapping[str, "DayNumbers"]:
+        """Like `read_unclear_as_text`, which also leaves day numbers as they are. Returns the columns with such."""
+        self.read_unclear_as_text()
+        assert self._findings.schema
+        return self._findings.schema.days
 
     def read_fingerprint(self) -> str:
         return fingerprint(super().read_fingerprint(), self.format, self._dialect)
@@ -134,7 +140,7 @@ class TextTable(PlainTable):
         surveyed = work.map_files(partial(survey, reader, work.parsing), tasks_of(files))
         work.parts = [part for parts in surveyed for part in parts]
         # Whoever takes unclear columns as text converts them by rules of their own, and so day numbers too.
-        schema = settle(reader, self.uri, files, work.parts, self.format == "csv" and not self._allows_unclear)
+        schema = settle(reader, self.uri, files, work.parts, not self._allows_unclear)
         if schema.unclear and not self._allows_unclear:
             raise TableError(next(iter(schema.unclear.values())))
         self._findings.reader, self._findings.schema = reader, schema

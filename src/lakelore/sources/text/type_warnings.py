@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import pyarrow as pa
 
 from lakelore.sources.text.evidence import POINT, Evidence, Shape
-from lakelore.sources.text.typing_rules import Verdict, Witness, decide
+from lakelore.sources.text.typing_rules import Verdict, Witness, are_codes, decide
 
 _MAX_STRAY_SHARE = 0.25
 
@@ -45,6 +45,8 @@ def _why_text(whole: Evidence, parts: Sequence[Evidence], verdict: Verdict) -> s
         return "not as numbers, because they are in quotes" if is_amount else None
     if len(whole.currencies) > 1 or (whole.values and whole.with_units == whole.values):
         return "not as numbers, because they have units, or several currencies"
+    if are_codes(verdict.needs, whole.values):
+        return "not as numbers with an exponent, because its cells look like codes"
     if verdict.needs.has_fraction:
         return "not as numbers, because neither a double nor a decimal holds them all exactly"
     if has_strays(whole, verdict):

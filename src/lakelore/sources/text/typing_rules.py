@@ -9,6 +9,7 @@ from lakelore.sources.text.evidence import BOOLEAN, ELEMENT, POINT, ZONED, Evide
 
 _TEXT = pa.large_string()
 _DECIMAL_DIGITS = 38
+_SHORTEST_CODE = len("12E3")
 
 
 class Witness(NamedTuple):
@@ -58,7 +59,16 @@ def decide(witnesses: Sequence[Witness], is_json: bool) -> Verdict:
         if len(each) > 1 and witness.evidence.unclear_row is not None:
             raise UnclearError(at, witness.evidence.unclear_row, witness.evidence.kind)
     needs = Needs.merge([needs for _, needs in read])
+    if not is_json and are_codes(needs, whole.values):
+        return as_text._replace(needs=needs)
     return Verdict(_type_of(read[0][0], needs), [key or read[0][0] for key in chosen], needs)
+
+
+def are_codes(needs: Needs, values: int) -> bool:
+    """Cells like 12E3 are codes if they are the most, or if the digits beside them all have the same length."""
+    if not needs.codes or not (lengths := needs.code_lengths):
+        return False
+    return 2 * needs.codes > values or (len(lengths) == 1 and min(lengths) >= _SHORTEST_CODE)
 
 
 def implies_point(separator: str, has_comma: bool) -> bool:
