@@ -259,3 +259,25 @@ def test_unique_holds_across_runs(run, lake):
 def test_sql_that_looks_at_other_rows_is_refused(run, sql):
     with pytest.raises(lakelore.ConfigError, match="sees only some"):
         run(appending(new_columns=[new("n", sql)]))
+
+
+def test_a_rebuild_of_corrected_rows_names_what_it_needs(run, lake):
+    (lake / "in").mkdir()
+    columns, keys = (column("id", "int"), column("total", "int")), {"mode": "merge", "key": "id", "incremental": True}
+    for name, rows in {"d1": "1,11\n2,20\n", "d2": "1,10\n3,30\n"}.items():
+        (lake / f"in/{name}.csv").write_text(f"id,total\n{rows}")
+        run(config(*columns, **keys), raw_dp_path=lake / "in")
+    merged = rows_of(lake / "clean")
+    with pytest.raises(lakelore.CheckFailedError, match=r"key \(id\) is repeated.*deduplicate.*latest_by") as failure:
+        run(config(*columns, **keys, checks=[{"unique": "id"}]), raw_dp_path=lake / "in", full=True)
+    assert "is unique" not in str(failure.value)
+    latest = {"key": ["id"], "latest_by": "file"}
+    advised = config(*columns, column("file", sql="_metadata.file_name"), **keys, deduplicate=latest)
+    run(advised, raw_dp_path=lake / "in", full=True)
+    assert [row[:2] for row in rows_of(lake / "clean")] == merged == [(1, 10), (2, 20), (3, 30)]
+
+
+def test_a_typo_is_named_before_a_full_run_is_asked_for(run):
+    run(config(column("code"), mode="append", incremental=True))
+    with pytest.raises(lakelore.SourceColumnsAdditionError, match="coed"):
+        run(config(column("code") | {"raw_name": "coed"}, mode="append", incremental=True))

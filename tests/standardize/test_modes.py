@@ -9,7 +9,7 @@ import pytest
 from deltalake import DeltaTable
 
 import lakelore
-from standardize.configs import column, config, fields_of, new, rows_of
+from standardize.configs import column, config, fields_of, files_of, lookup, new, rows_of
 
 from support.lakes import write
 
@@ -57,7 +57,7 @@ def test_partitions_of_every_type_are_matched(run, lake):
 
 
 def test_a_merge_needs_one_row_for_each_key(run):
-    with pytest.raises(lakelore.CheckFailedError, match=r"(?s)code is not null.*odd, code is unique"):
+    with pytest.raises(lakelore.CheckFailedError, match=r"(?s)code is null in 1 row.*\(odd, code\) is repeated in 2"):
         run(
             config(
                 column("odd", "int", "1"),
@@ -129,6 +129,44 @@ def test_lost_columns_and_new_source_columns_are_reported_and_nested_notes_kept(
     assert run(config(*columns, mode="append")).warnings == ("The source has a new column, fresh.",)
     (kept,) = fields_of(lake / "clean")["l"]["type"]["elementType"]["fields"]
     assert kept["metadata"] == {"comment": "A", "pii": "true"}
+
+
+def test_an_unrelated_target_is_replaced_only_by_a_full_run(run, lake):
+    write(lake / "clean", {"film": ["Up"]})
+    before = files_of(lake / "clean")
+    with pytest.raises(lakelore.CopyToStandardizedDataProductError, match=r"shares no column.*--full"):
+        run(config())
+    assert files_of(lake / "clean") == before
+    run(config(), full=True)
+    run(renamed := config(column("n", "int", "id")))
+    assert rows_of(lake / "clean") == [(1,), (2,), (3,), (4,)]
+    with pytest.raises(lakelore.CopyToStandardizedDataProductError, match="not last written by other"):
+        run(config(data_product_name="other"))
+    write(lake / "empty", pa.schema({"film": pa.string()}).empty_table())
+    assert run(renamed, std_dp_path=lake / "empty").row_count == 4
+
+
+def test_a_decimal_without_digits_takes_whole_numbers(run, lake, session):
+    columns = column("qty", "decimal"), column("cents", "NUMERIC", "19.99d * 100"), column("cut", "decimal(5)", "2.6")
+    added = [new("all", "array(qty, 1.0)", "array<decimal>")]
+    run(config(*columns, new_columns=added, filter="id = 1"), session)
+    assert rows_of(lake / "clean") == [(10, 1999, 3, [10, 1])]
+    assert fields_of(lake / "clean")["qty"]["type"] == "decimal(10,0)"
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        config(column("a", "decimal", "concat(id, '.40')")),
+        config(column("a", "struct<n:decimal>", "struct(id / 2)")),
+        config(new_columns=[lookup("a", value="n / 2") | {"data_type": "decimal"}]),
+        config(new_columns=[new("a", "UPDATE {temp_std_dp_path} SET a = id / 2", "decimal")]),
+        config(column("a", "decimal", "id / 2"), quarantine={"location": "bad"}),
+    ],
+)
+def test_a_decimal_without_digits_loses_no_fraction(run, settings):
+    with pytest.raises(lakelore.StandardizationError, match=r"\ba:? .*has a fraction.*Write decimal\(p,s\)"):
+        run(settings)
 
 
 def test_a_target_inside_another_table_is_refused(run, lake):

@@ -241,4 +241,4 @@ def test_a_target_lands_under_exactly_its_name_or_nowhere(run, lake, name):
 def test_a_generated_column_that_the_config_lacks_is_not_carried_along(run, lake):
     shutil.copytree(shared("corpus/delta/dat_generated_columns"), lake / "clean", copy_function=shutil.copyfile)
     with pytest.raises(lakelore.CopyToStandardizedDataProductError, match="generated column creation"):
-        run(config())
+        run(config(), full=True)

@@ -1,7 +1,7 @@
 """CSV and JSON sources: the config's types and patterns come before any guess."""
 
 import json
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 
 import pytest
@@ -72,6 +72,44 @@ def test_no_guess_and_no_rounding_stands_in_for_a_stated_type(run, lake, kind, s
     (lake / "a.csv").write_text(CELLS, encoding="utf-8")
     with pytest.raises(lakelore.SourceColumnsAdditionError, match=cause):
         run(config(column("a", kind, sql), kinds=None), raw_dp_path=lake / "a.csv")
+
+
+def test_day_numbers_are_dates_where_a_date_is_wanted(run, lake):
+    (lake / "a.csv").write_text("id,order_date,Sold at,due\n1,45306,36000,45306.5\n2,N/A,37500,45307\n")
+    drafted = lakelore.generate_config_template(from_table=lake / "a.csv")["schema"]["source_columns"]
+    assert [each["data_type"] for each in drafted] == ["bigint", "date", "bigint", "double"]
+    cases = [
+        ("date", "order_date", [date(2024, 1, 15), None]),
+        ("date", "to_date(order_date)", [date(2024, 1, 15), None]),
+        ("int", "datediff(due, order_date) + year(order_date)", [2024, None]),
+        ("timestamp_ntz", "due", [datetime(2024, 1, 15, 12), datetime(2024, 1, 16)]),
+        ("bigint", "order_date", [45306, None]),
+        ("string", "order_date", ["45306", "N/A"]),
+        ("date", "date_add(DATE '1899-12-30', CAST(order_date AS int))", [date(2024, 1, 15), None]),
+    ]
+    assert columns_of(run, lake, "a.csv", cases) == cases
+
+
+def test_a_day_number_among_other_cells_is_no_year(run, lake):
+    (lake / "a.csv").write_text("id,due\n1,2024-02-03\n2,45306\n3,soon\n4,19737\n5,\n")
+    quarantine = {"location": "bad", "max_share": 1}
+    run(
+        config(column("id", "int"), column("due", "date"), kinds=None, quarantine=quarantine),
+        raw_dp_path=lake / "a.csv",
+    )
+    assert rows_of(lake / "clean") == [(1, date(2024, 2, 3)), (2, date(2024, 1, 15)), (5, None)]
+
+
+def test_day_numbers_in_later_files(run, lake):
+    (lake / "in").mkdir()
+    settings = config(column("id", "int"), column("born", "date"), kinds=None, mode="append", incremental=True)
+    # By itself, the second file could as well count days from 1970.
+    for at, cell in enumerate(["45306", "20000"]):
+        (lake / f"in/{at}.csv").write_text(f"id,born\n{at},{cell}\n")
+        run(settings, raw_dp_path=lake / "in")
+    (lake / "in/2.csv").write_text("id,born\n2,03.02.2024\n")
+    run(settings, raw_dp_path=lake / "in")
+    assert rows_of(lake / "clean") == [(0, date(2024, 1, 15)), (1, date(1954, 10, 3)), (2, date(2024, 2, 3))]
 
 
 def test_a_text_dependency(run, lake):

@@ -68,6 +68,8 @@ def generate_config_template(
     except LakeloreError as error:
         raise ConfigTemplateGenerationError(f"Cannot draft a config: {error}") from None
     types = {field.name: type_name(field.type) for field in usable_schema(snapshot)}
+    if isinstance(table, TextTable):
+        types |= {column: type_name(days.type) for column, days in table.read_day_numbers().items() if days.is_sure}
     return Template(draft(name, list(map(Gate().admit, columns_of(snapshot))), types), kind)
 
 

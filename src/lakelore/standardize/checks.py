@@ -43,6 +43,21 @@ class CheckQuery:
     breach: str = ""
     """The condition that a failing row meets, if each row can be judged alone."""
     warns: bool = False
+    is_of_merge_key: bool = False
+
+    def failure(self, rows: str) -> str:
+        """`rows` counts the failing rows, perhaps with an example."""
+        if not self.is_of_merge_key:
+            return f"{self.claim}: not so in {rows}"
+        key = ", ".join(self.columns)
+        if self.rule == "not null":
+            return f"the merge's key column {key} is null in {rows}. Leave those out with filter or quarantine."
+        return (
+            f"the merge's key ({key}) is repeated in {rows}. A run that reads a key twice, as when it takes a row and "
+            "its later correction together, cannot tell which row is the later one. "
+            f"Add deduplicate: {{key: [{key}], latest_by: COLUMN}} to the config, with a column such as the time of "
+            "the change or the name of the file (sql_transformation: _metadata.file_name)."
+        )
 
     @property
     def sorts_rows(self) -> bool:
@@ -70,7 +85,7 @@ class Outcome(NamedTuple):
 def refuse_failures(outcomes: Sequence[Outcome], shows_examples: bool) -> None:
     if failed := [each for each in outcomes if each.failure and not each.warns]:
         lines = [f"{counted(len(failed), 'check')} failed, so the target was left as it was:"]
-        lines += [f"  - {each.claim}: {each.failure}" for each in failed]
+        lines += [f"  - {each.failure}" for each in failed]
         if not shows_examples and any(each.has_examples for each in failed):
             lines.append("For an example of each, run with --values all.")
         raise CheckFailedError("\n".join(lines))
@@ -88,7 +103,7 @@ def bound_outcomes(checks: Sequence[Check], before: int, after: int) -> Iterator
             lost = (before - after) / max(before, 1)
             holds[f"the target loses at most {check.max_shrink * 100:g}% of its rows"] = lost <= check.max_shrink
         for claim, passed in holds.items():
-            failure = "" if passed else f"not so, going from {before:,} to {counted(after, 'row')}"
+            failure = "" if passed else f"{claim}: not so, going from {before:,} to {counted(after, 'row')}"
             yield Outcome(claim, failure, check.severity == "warn")
 
 
@@ -96,16 +111,16 @@ def check_queries(config: Config, target_not_null: Sequence[str]) -> list[CheckQ
     types = {name.lower(): type_name(parse_type(kind)) for name, kind in config.types.items()}
     kept = {name.lower() for name in config.result_columns}
     inherited = [Check(not_null=name) for name in target_not_null if name.lower() in kept]
+    of_key = []
     if config.mode == "merge":
-        inherited.append(Check(not_null=config.key_columns))
-        inherited += [] if config.deduplicate else [Check(unique=config.key_columns)]
+        of_key.append(Check(not_null=config.key_columns))
+        of_key += [] if config.deduplicate else [Check(unique=config.key_columns)]
     found: dict[str, CheckQuery] = {}
-    for check in (each for each in [*config.checks, *inherited] if not each.bounds_rows):
+    for check in (each for each in [*config.checks, *inherited, *of_key] if not each.bounds_rows):
         for query in _queries_for(check, types):
             earlier = found.get(query.claim.lower())
-            found[query.claim.lower()] = replace(
-                query, warns=check.severity == "warn" and (not earlier or earlier.warns)
-            )
+            warns = check.severity == "warn" and (not earlier or earlier.warns)
+            found[query.claim.lower()] = replace(query, warns=warns, is_of_merge_key=check in of_key)
     return list(found.values())
 
 

@@ -20,6 +20,7 @@ from lakelore.standardize.config.model import Lookup
 from lakelore.standardize.engines.engine import SqlEngine
 from lakelore.standardize.errors import CheckFailedError, SqlError, StandardizationError
 from lakelore.standardize.plan import Step
+from lakelore.standardize.sql.conversions import FRACTION_ERROR, LOST_FRACTION
 from lakelore.standardize.sql.references import STAGING, Reference, with_views
 from lakelore.standardize.sql.text import listed, sentence
 from lakelore.standardize.sql.types import DATE, STRING
@@ -67,7 +68,7 @@ class Execution:
         outcomes = []
         for check, (failing, example) in zip(checks, self._breaches(checks, rows, staged), strict=True):
             such_as = f", such as '{example}'" if example is not None and self._gate.shows_personal else ""
-            failure = f"not so in {counted(failing, 'row')}{such_as}" if failing else ""
+            failure = check.failure(counted(failing, "row") + such_as) if failing else ""
             outcomes.append(Outcome(check.claim, failure, check.warns, check.has_examples))
         return outcomes
 
@@ -154,6 +155,8 @@ class Execution:
 
     def admitted(self, error: SqlError) -> str:
         """A column can be personal by its values alone, so no cell is quoted unless all values are shown."""
+        if FRACTION_ERROR in str(error):
+            return f"A value {LOST_FRACTION}"
         return str(error) if self._gate.shows_personal else _with_hint(sql_error(str(error), self._literals))
 
 

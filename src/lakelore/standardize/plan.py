@@ -15,7 +15,7 @@ from lakelore.standardize.errors import (
     StandardizationError,
 )
 from lakelore.standardize.rewrite import duplicate_matches, lookup_statement, table_after, table_with
-from lakelore.standardize.sql.conversions import lenient_cast
+from lakelore.standardize.sql.conversions import LOST_FRACTION, lenient_cast, loses_fraction, strict_cast
 from lakelore.standardize.sql.file_names import FILE_NAME, with_file_name_as
 from lakelore.standardize.sql.references import STAGING, parse_expression, with_staging_named
 from lakelore.standardize.sql.statements import Statement, is_statement, parse_statements
@@ -71,7 +71,7 @@ class _Planner:
         self, config: Config, dependency_columns: Mapping[str, Sequence[str]], raw_row: Mapping[str, str] | None
     ) -> None:
         self._config, self._dependency_columns, self._raw_row = config, dependency_columns, raw_row
-        self._all_types = {name: type_name(parse_type(kind)) for name, kind in config.types.items()}
+        self._all_types = config.types
         self._types: dict[str, str] = {}  # The columns so far.
         self._filters_raw_rows = _names_raw_columns(config)
 
@@ -88,11 +88,12 @@ class _Planner:
 
     def _cast(self, name: str, sql: str, reasons: str) -> tuple[str, str]:
         """Returns the value of a column, and the reasons with its own."""
-        kind = self._all_types[name]
+        data_type = self._all_types[name]
         if self._raw_row is None:
-            return f"CAST({parenthesized(sql)} AS {kind})", reasons
-        value, failed = lenient_cast(sql, kind)
-        return value, with_reason(failed, f"{name} cannot be cast to {kind}", reasons)
+            return strict_cast(sql, data_type), reasons
+        value, failed = lenient_cast(sql, kind := type_name(parse_type(data_type)))
+        reasons = with_reason(failed, f"{name} cannot be cast to {kind}", reasons)
+        return value, with_reason(loses_fraction(sql, data_type, lenient=True), f"{name} {LOST_FRACTION}", reasons)
 
     def _source_columns(self) -> Step:
         config, parts = self._config, {}

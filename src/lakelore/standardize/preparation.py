@@ -22,7 +22,13 @@ from lakelore.standardize.config.file import ConfigFile
 from lakelore.standardize.engines.embedded import embedded_engine
 from lakelore.standardize.engines.engine import SqlEngine
 from lakelore.standardize.engines.spark import spark_engine
-from lakelore.standardize.errors import SourceColumnsAdditionError, SqlError, StandardizationError
+from lakelore.standardize.errors import (
+    CopyToStandardizedDataProductError,
+    FullRunNeededError,
+    SourceColumnsAdditionError,
+    SqlError,
+    StandardizationError,
+)
 from lakelore.standardize.execution import Execution
 from lakelore.standardize.increments import position_to_resume, refuse_other_columns, refuse_unfit_config
 from lakelore.standardize.inputs import open_dependencies, open_references, refuse_overlap
@@ -35,8 +41,8 @@ from lakelore.standardize.sql.file_names import FILE_METADATA, with_file_name_as
 from lakelore.standardize.sql.parsing import tokenize
 from lakelore.standardize.sql.references import STAGING, Reference, mentioned_names, references
 from lakelore.standardize.sql.types import STRING, parse_type, type_name
-from lakelore.standardize.state import Position, digest, last_run
-from lakelore.standardize.tables.access import Input
+from lakelore.standardize.state import Position, digest, last_product, last_run
+from lakelore.standardize.tables.access import Input, Target
 from lakelore.standardize.tables.lake_input import LakeInput
 from lakelore.standardize.tables.staging import Staging
 from lakelore.standardize.tables.storage import TableAccess
@@ -79,6 +85,11 @@ class Preparation:
         self.storage = TableAccess(self.engine, locator, staging)
         self._views: dict[Input, str] = {}
         self._open_target()
+        needs_full = None
+        try:
+            self._resume()
+        except FullRunNeededError as error:  # A mistake in the config comes first: a full run would not mend it.
+            needs_full = error
         self._open_inputs(self.since)
         self._compare_dependencies()
         if self.changed_dependencies:  # The whole source is needed, and text files were opened only if they are new.
@@ -91,6 +102,9 @@ class Preparation:
         described = {name.lower(): text for name, text in config.metadata.column_descriptions.items()}
         self.descriptions = {name: described[name.lower()] for name in self.schema.names if name.lower() in described}
         if self.target:
+            self._refuse_unrelated(self.target)
+            if needs_full:
+                raise needs_full
             if not self.rebuilds:
                 refuse_other_columns(self.target, self.schema)
             self.target.refuse_incompatible(self.schema, self.descriptions, "replace" if self.rebuilds else config.mode)
@@ -106,10 +120,25 @@ class Preparation:
         depth = None if config.incremental or config.quarantine else _RECENT_COMMITS
         self.last = last_run(islice(target.read_commits(), depth)) if target else None
         self.rebuilds = request.full or config.mode == "replace" or not target or target.version is None
-        self.since = None
+        self.since: Position | None = None
+
+    def _resume(self) -> None:
+        config, target = self.config, self.target
         if target and config.incremental and not self.rebuilds:
             self.rebuilds = not (self.last and self.last.state.position) and self._is_empty(target.as_input())
             self.since = None if self.rebuilds else position_to_resume(config, self.last)
+
+    def _refuse_unrelated(self, target: Target) -> None:
+        """A mistaken target must not cost another table its rows."""
+        theirs, ours = ({name.lower() for name in schema.names} for schema in (target.schema, self.schema))
+        if self.request.full or target.version is None or theirs & ours:
+            return
+        name = self.config.data_product_name
+        if last_product(target.read_commits()) != name and not self._is_empty(target.as_input()):
+            raise CopyToStandardizedDataProductError(
+                f"{target.uri} seems to be another table: it has rows, shares no column with the result, and was not "
+                f"last written by {name}. Give another target, or replace this one with --full (full=True in Python)."
+            )
 
     def _is_empty(self, table: Input) -> bool:
         return not (self.engine.fetch(table.view(set()), 1).num_rows if table.rows is None else table.rows)

@@ -7,6 +7,7 @@ from sqlglot import exp
 from lakelore.sources.catalogs.spark import quoted
 from lakelore.standardize.config.model import Lookup
 from lakelore.standardize.errors import SqlError
+from lakelore.standardize.sql.conversions import strict_cast
 from lakelore.standardize.sql.parsing import parse
 from lakelore.standardize.sql.references import STAGING, mentioned_names
 from lakelore.standardize.sql.statements import Clause, Statement
@@ -31,7 +32,7 @@ def lookup_statement(column: str, lookup: Lookup, dependency_columns: Sequence[s
 def table_with(column: str, kind: str, statement: Statement) -> str:
     """Returns a query for the staging table and one more column, which is all that the statement sets."""
     tables, changes = _changes(statement)
-    types, nulls = {column: kind}, {column: f"CAST(NULL AS {kind})"}
+    types, nulls = {column: kind}, {column: strict_cast("NULL", kind)}
     value = _outputs(changes, types, quoted(statement.source_alias), nulls)
     return f"SELECT {quoted(statement.alias)}.*, {value} FROM {tables}"
 
@@ -51,7 +52,7 @@ def table_after(statement: Statement, types: Mapping[str, str]) -> str:
     marked = f"(SELECT *, true AS {_PRESENT} FROM {STAGING}) AS {target}"
     joined = f"{statement.source}\n LEFT JOIN {marked} ON {parenthesized(statement.on)}"
     unmatched = f"(SELECT {source}.* FROM {joined} WHERE {target}.{_PRESENT} IS NULL) AS {source}"
-    nulls = {name: f"CAST(NULL AS {kind})" for name, kind in types.items()}
+    nulls = {name: strict_cast("NULL", kind) for name, kind in types.items()}
     added = f"SELECT {_outputs(inserts, types, source, nulls)} FROM {unmatched}"
     return f"{query} UNION ALL {added} WHERE {' OR '.join(condition for condition, _ in inserts)}"
 
@@ -95,11 +96,9 @@ def _outputs(
 ) -> str:
     def value(clause: Clause, name: str) -> str:
         if clause.values == "*":
-            return f"CAST({source}.{quoted(name)} AS {types[name]})"
+            return strict_cast(f"{source}.{quoted(name)}", types[name])
         given = {key.lower(): sql for key, sql in clause.values.items()} if isinstance(clause.values, dict) else {}
-        return (
-            f"CAST({parenthesized(given[name.lower()])} AS {types[name]})" if name.lower() in given else unchanged[name]
-        )
+        return strict_cast(given[name.lower()], types[name]) if name.lower() in given else unchanged[name]
 
     arms = {name: [(condition, value(clause, name)) for condition, clause in clauses] for name in types}
     return ", ".join(f"{_case_when(arms[name], unchanged[name])} AS {quoted(name)}" for name in types)

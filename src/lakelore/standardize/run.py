@@ -32,9 +32,9 @@ from lakelore.standardize.preparation import Preparation
 from lakelore.standardize.quarantine import Sorted, refuse_large_share, sort_rows
 from lakelore.standardize.result import StandardizationResult
 from lakelore.standardize.sql.references import STAGING
-from lakelore.standardize.sql.text import listed
+from lakelore.standardize.sql.text import listed, sentence
 from lakelore.standardize.stale_lookups import checksum, comparable_columns, refuse_rebuild
-from lakelore.standardize.state import RunState, recipe_of
+from lakelore.standardize.state import PRODUCT_KEY, RunState, recipe_of
 from lakelore.standardize.tables.access import Annotations, Input, Layout, SourceChange, Target
 from lakelore.standardize.tables.schemas import losses
 from lakelore.tracking.restrictions import Restrictions, restrictions_on
@@ -191,7 +191,7 @@ class Standardization:
         user_metadata = {
             "formatVersion": _COMMIT_METADATA_FORMAT,
             "producer": f"lakelore {__version__}",
-            "dataProduct": config.data_product_name,
+            PRODUCT_KEY: config.data_product_name,
             "configSha256": run.request.file.sha256,
             "engine": run.engine.name,
             "sources": [source.to_dict() for source in self._sources],
@@ -225,7 +225,7 @@ class Standardization:
             sample_data=sample,
             write=load.mode if load else None,
             quarantined_count=bad_count,
-            warnings=(*(f"{each.claim}: {each.failure}." for each in outcomes if each.failure), *self._warnings(load)),
+            warnings=(*(sentence(each.failure) for each in outcomes if each.failure), *self._warnings(load)),
         )
         return run.gate.admit(result)
 

@@ -11,6 +11,7 @@ from lakelore.standardize.config.model import Config
 from lakelore.standardize.errors import CopyToStandardizedDataProductError
 
 STATE_KEY = "lakeloreState"
+PRODUCT_KEY = "dataProduct"
 _FORMAT_VERSION = 1
 
 
@@ -44,6 +45,8 @@ class TargetCommit(NamedTuple):
     changes_rows: bool
     state: object
     """What it has under `STATE_KEY`, if anything."""
+    description: str | None
+    """Its `userMetadata`."""
 
 
 class LastRun(NamedTuple):
@@ -63,6 +66,15 @@ def last_run(newest_first: Iterable[TargetCommit]) -> LastRun | None:
         if commit.changes_rows:
             changed_by = commit
     return None
+
+
+def last_product(newest_first: Iterable[TargetCommit]) -> object:
+    """Returns the name of the data product whose run was the last to change rows. None if something else was."""
+    description = next((commit.description for commit in newest_first if commit.changes_rows), None)
+    try:
+        return msgspec.json.decode(description or "{}", type=dict).get(PRODUCT_KEY)
+    except msgspec.DecodeError:
+        return None
 
 
 def recipe_of(config: Config) -> str:

@@ -1,21 +1,58 @@
-"""Makes an expression give null for a value that it cannot convert, and tells those rows from true nulls."""
+"""Casts to a config's types. A lenient cast gives null where it fails, and tells those rows from true nulls."""
 
 from typing import NamedTuple
 
+import pyarrow as pa
 from sqlglot import exp
 
+from lakelore.sources.catalogs.spark import quoted
 from lakelore.standardize.errors import SqlError
 from lakelore.standardize.sql.parsing import parse, to_sql
-from lakelore.standardize.sql.text import parenthesized
+from lakelore.standardize.sql.text import parenthesized, string
+from lakelore.standardize.sql.types import DOUBLE, parse_type, type_name
 
 _PARSERS = ("to_date", "to_timestamp", "to_number", "to_binary")
 _SHORT_CASTS = ("tinyint", "smallint", "int", "bigint", "float", "double", "decimal", "date", "timestamp", "boolean")
+FRACTION_ERROR = "lakelore_lost_fraction"
+LOST_FRACTION = "has a fraction, which a decimal without digits would lose. Write decimal(p,s), such as decimal(12,2)"
 
 
 class Lenient(NamedTuple):
     value: str
     failed: str
     """A condition that is true for the rows on which the strict expression would have failed."""
+
+
+def strict_cast(sql: str, data_type: str) -> str:
+    """`data_type` is as the config has it."""
+    value = f"CAST({parenthesized(sql)} AS {type_name(parse_type(data_type))})"
+    if is_rounded := loses_fraction(sql, data_type):
+        return f"CASE WHEN {is_rounded} THEN raise_error({string(FRACTION_ERROR)}) ELSE {value} END"
+    return value
+
+
+def loses_fraction(sql: str, data_type: str, *, lenient: bool = False) -> str:
+    """Returns a condition, or an empty text if it cannot hold. To Spark, a plain `decimal` is decimal(10,0)."""
+    kind, unrounded = parse_type(data_type), parse_type(data_type, DECIMAL=DOUBLE)
+    if kind == unrounded or sql == "NULL":
+        return ""
+    exact = f"TRY_CAST({parenthesized(_lenient(sql).value if lenient else sql)} AS {type_name(unrounded)})"
+    return _has_fraction(exact, kind, unrounded)
+
+
+def _has_fraction(value: str, kind: pa.DataType, unrounded: pa.DataType) -> str:
+    if unrounded == DOUBLE:  # As doubles, 19.99 * 100 is not quite 1999.
+        return f"abs({value} - rint({value})) > abs({value}) * 1e-15"
+    if pa.types.is_struct(kind):
+        parts = [(f"{value}.{quoted(a.name)}", a.type, b.type) for a, b in zip(kind, unrounded, strict=True)]
+    elif pa.types.is_map(kind):
+        parts = [
+            (f"map_keys({value})", pa.list_(kind.key_type), pa.list_(unrounded.key_type)),
+            (f"map_values({value})", pa.list_(kind.item_type), pa.list_(unrounded.item_type)),
+        ]
+    else:
+        return f"exists({value}, element -> {_has_fraction('element', kind.value_type, unrounded.value_type)})"
+    return " OR ".join(_has_fraction(*part) for part in parts if part[1] != part[2])
 
 
 def lenient_cast(sql: str, kind: str) -> Lenient:

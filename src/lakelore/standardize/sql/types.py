@@ -44,19 +44,21 @@ _WIDER_THAN_UNSIGNED = {8: SMALLINT, 16: INT, 32: BIGINT, 64: pa.decimal128(20, 
 _CHOICES = ", ".join([*list(NAMED)[1:], "decimal(p,s)", "array<...>", "map<...>", "struct<...>"])
 
 
-def parse_type(text: str) -> pa.DataType:
-    """Raises `SqlError`."""
+def parse_type(text: str, **more: pa.DataType) -> pa.DataType:
+    """Raises `SqlError`. `more` is as for `type_of`."""
     try:
         node = parse(text, exp.DataType)
     except SqlError:
         raise SqlError(f"{text} is not a type. Use one of {_CHOICES}") from None
-    return type_of(node, VARIANT=VARIANT)
+    return type_of(node, VARIANT=VARIANT, **more)
 
 
 def type_of(node: exp.Expr, **more: pa.DataType) -> pa.DataType:
-    """`more` are types that not every engine has, by their names in upper case."""
+    """`more` are types that not every engine has, by their names in upper case. DECIMAL is one without digits."""
     name = node.this.name if isinstance(node.this, exp.DType) else ""
     match name, node.expressions:
+        case "DECIMAL", [] if name in more:
+            return more[name]
         case "DECIMAL", sizes if len(sizes) <= 2 and all(size.name.isdigit() for size in sizes):
             precision = int(sizes[0].name) if sizes else 10
             scale = int(sizes[1].name) if len(sizes) == 2 else 0

@@ -119,7 +119,7 @@ class DeltaTarget:
                 return
             info = _commit_info(actions)
             commit = delta_commit(version, EPOCH, info, _DATA_CHANGE.search(actions) is not None)
-            yield TargetCommit(version, commit.operation, commit.data_change, info.get(STATE_KEY))
+            yield TargetCommit(version, commit.operation, commit.data_change, info.get(STATE_KEY), commit.description)
 
     def as_input(self) -> Input:
         return self._as_input(StoredDeltaTable(self._location, self.version))

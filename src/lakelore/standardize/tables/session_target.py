@@ -50,7 +50,7 @@ class TargetInSession(TableInSession):
             with suppress(ValueError):
                 state = as_mapping(json.loads(commit.description or "")).get(STATE_KEY)
             changes_rows = commit.data_change or "REPLACE TABLE" in (commit.operation or "")
-            yield TargetCommit(info["version"], commit.operation, changes_rows, state)
+            yield TargetCommit(info["version"], commit.operation, changes_rows, state, commit.description)
 
     def refuse_incompatible(self, schema: pa.Schema, descriptions: Mapping[str, str], mode: WriteMode) -> None:
         if self.exists and self.version is None:

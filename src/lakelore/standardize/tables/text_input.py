@@ -1,6 +1,6 @@
 """CSV or JSON files as an input."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, cast
 
 import pyarrow as pa
@@ -10,6 +10,7 @@ from lakelore.sources.changes import UnknownChangeError
 from lakelore.sources.identities import IDENTITY_BYTES, file_identity
 from lakelore.sources.table import DataFile
 from lakelore.sources.text import json_values, spellings
+from lakelore.sources.text.day_numbers import with_days_as_dates
 from lakelore.sources.text.evidence import Reading
 from lakelore.sources.text.plain_spellings import without_null_words
 from lakelore.sources.text.schema import TextFile
@@ -33,7 +34,7 @@ class TextInput(LakeInput):
         self._text = (self._of_new_files(table, since) if since else None) or table
         unclear = self._text.read_unclear_as_text()
         super().__init__(self._text, engine, staging)
-        self.forms = Forms(self._schema, unclear, table.has_local_spellings)
+        self.forms = Forms(self._schema, unclear, self._text.read_day_numbers(), table.has_local_spellings)
         self._numbers: dict[str, NumbersAmongText] = {}
 
     def _of_new_files(self, table: TextTable, since: Position) -> TextTable | None:
@@ -46,14 +47,17 @@ class TextInput(LakeInput):
             is_clear = not some.read_unclear_as_text()
         except TableError:  # Such as a file that borrows another's header.
             return None
-        return some if is_clear and _types(usable_schema(some.read_snapshot())) == since.columns else None
+        types = _types(usable_schema(some.read_snapshot()))
+        with_days = types | _as_days(some.read_day_numbers())
+        return some if is_clear and types.items() <= since.columns.items() <= with_days.items() else None
 
     def _new_files(self, since: Position) -> list[DataFile]:
         known = _identities(since)
         return [file for identity, file in self._listed.items() if identity not in known]
 
     def position(self, mentioned: set[str]) -> Position:
-        return Position(None, b"".join(sorted(self._listed)), columns=_types(self._schema))
+        days = _as_days(column for column, form in self.forms.asked.values() if form == "as days")
+        return Position(None, b"".join(sorted(self._listed)), columns=_types(self._schema) | days)
 
     def change_since(self, position: Position, mentioned: set[str]) -> SourceChange | None:
         if position.files is None or not _identities(position) <= self._listed.keys():
@@ -84,10 +88,14 @@ class TextInput(LakeInput):
         reading = file.columns[column][1]
         if form is None:
             return json_values.convert(text, reading)
+        if form == "as days":
+            return json_values.convert(text, file.days[column])
         if form == "with text fields":
             return json_values.convert(text, Reading(self.forms.type_of(column, form, reading.type)))
         if form == "as written" or text.null_count == len(text):
             return text
+        if form == "with plain days":
+            return with_days_as_dates(text)
         if form == "with plain numbers":
             return self._numbers_in(column).read(text, file)
         return _digits(without_null_words(text), reading) if form == "as digits" else without_null_words(text)
@@ -112,6 +120,10 @@ def _digits(text: pa.Array, reading: Reading) -> pa.Array:
 
 def _types(schema: pa.Schema) -> dict[str, str]:
     return {field.name: type_name(field.type) for field in schema}
+
+
+def _as_days(columns: Iterable[str]) -> dict[str, str]:
+    return {f"{column} (as days)": "date" for column in columns}
 
 
 def _identities(position: Position) -> set[bytes]:

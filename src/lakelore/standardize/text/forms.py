@@ -6,12 +6,15 @@ from typing import Literal
 import pyarrow as pa
 
 from lakelore.sources.nesting import child_fields
+from lakelore.sources.text.schema import DayNumbers
 from lakelore.standardize.errors import SqlError
 from lakelore.standardize.sail.coercion import is_number
 from lakelore.standardize.sql.types import DATE, NULL, STRING, TIMESTAMP, TIMESTAMP_NTZ, with_children
 from lakelore.standardize.text.uses import Wanted
 
-Form = Literal["as written", "as digits", "with plain numbers", "with its zone", "with text fields"]
+Form = Literal[
+    "as written", "as digits", "as days", "with plain numbers", "with plain days", "with its zone", "with text fields"
+]
 _NUMBERS: Form = "with plain numbers"
 Fields = tuple[str, ...]
 """The way to a nested field, in lower case. Lists on the way are passed over."""
@@ -20,12 +23,14 @@ Fields = tuple[str, ...]
 class Forms:
     """Gathers the forms that queries ask for. Each is a further column of the table."""
 
-    def __init__(self, guessed: pa.Schema, unclear: Mapping[str, str], has_local_spellings: bool) -> None:
+    def __init__(
+        self, guessed: pa.Schema, unclear: Mapping[str, str], days: Mapping[str, DayNumbers], has_local_spellings: bool
+    ) -> None:
         """`unclear` has the error for each column that was left as text because it can be read in two ways."""
         self.guessed = {field.name.lower(): field for field in guessed}
         self.asked: dict[str, tuple[str, Form]] = {}
         """For each name that a query uses, the table's column and its form."""
-        self._unclear, self._has_local_spellings = unclear, has_local_spellings
+        self._unclear, self._days, self._has_local_spellings = unclear, days, has_local_spellings
         self._text_fields: dict[str, set[Fields]] = {}
 
     def name_for(self, column: str, fields: Fields | None, kind: pa.DataType, wanted: Wanted) -> str | None:
@@ -39,7 +44,11 @@ class Forms:
         form: Form | None = None
         if wanted is None:
             return None
-        if kind == STRING:
+        if column in self._days and pa.types.is_temporal(wanted):
+            form = "as days"
+        elif kind == STRING and pa.types.is_temporal(wanted):
+            form = "with plain days" if self._has_local_spellings else None
+        elif kind == STRING:
             # Among numbers, a word such as N/A is null. So call this last for the uses that take any type.
             has_numbers = is_number(wanted) or (wanted == NULL and (column, _NUMBERS) in self.asked.values())
             form = _NUMBERS if self._has_local_spellings and has_numbers else None
@@ -64,6 +73,8 @@ class Forms:
                 self.asked[field.name] = field.name, "as written"
 
     def type_of(self, column: str, form: Form, guessed: pa.DataType) -> pa.DataType:
+        if form == "as days":
+            return self._days[column].type
         return _with_text(guessed, self._text_fields[column], ()) if form == "with text fields" else STRING
 
 

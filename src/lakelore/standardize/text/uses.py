@@ -7,7 +7,7 @@ import pyarrow as pa
 from sqlglot import exp
 
 from lakelore.standardize.errors import SqlError
-from lakelore.standardize.sql.types import DOUBLE, NULL, STRING, type_of
+from lakelore.standardize.sql.types import DATE, DOUBLE, NULL, STRING, type_of
 
 Wanted: TypeAlias = pa.DataType | None
 """The type that is stated or implied, `NULL` if any will do, or None for a number or a time of the column's own."""
@@ -27,6 +27,9 @@ _FIRST_PASSES = "any_value btrim first first_value lag last last_value lcase lea
 _GIVE_TEXT = """btrim concat concat_ws date_format format_string get_json_object initcap left lower lpad ltrim
     regexp_extract regexp_replace replace right rpad rtrim split_part string translate upper"""
 _NUMERIC = "abs avg bround ceil ceiling decimal double float floor format_number pow power round sqrt sum"
+_FIRST_DAY = """add_months date date_format date_sub day dayofmonth dayofweek dayofyear hour last_day minute month
+    months_between next_day quarter second timestamp to_date to_timestamp to_timestamp_ltz to_timestamp_ntz trunc
+    try_to_date try_to_timestamp unix_timestamp weekday weekofyear year"""
 _ONE_OF = ("coalesce", "nvl", "ifnull")
 _TEXT_SYNTAX = (exp.DPipe, exp.Like, exp.ILike, exp.RegexpLike, exp.JSONExtract)
 _EQUALITIES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ)
@@ -82,6 +85,8 @@ def wanted_of(node: exp.Expr, guessed: pa.DataType, is_text: Callable[[exp.Colum
             name, arguments = parent.name.lower(), parent.expressions
             if _wants_text(name, node.index or 0, len(arguments)):
                 return STRING
+            if not pa.types.is_temporal(guessed) and _wants_day(name, node.index or 0, len(arguments)):
+                return DATE
             if name in _ONE_OF or (name in ("if", "iff", "nvl2") and node.index):
                 return one_of(parent, arguments if name in _ONE_OF else arguments[1:])
             return outside(parent) if name in _FIRST_PASSES.split() and not node.index else None
@@ -112,6 +117,16 @@ def _wants_text(function: str, position: int, arguments: int) -> bool:
     if function in _ALL_TEXT.split() or (function == "locate" and position < 2):
         return True
     return position == 0 and (function in _FIRST_TEXT.split() or (function in _PATTERNED.split() and arguments > 1))
+
+
+def _wants_day(function: str, position: int, arguments: int) -> bool:
+    if function in ("datediff", "date_diff"):  # With three arguments, the first is a unit.
+        return position >= arguments - 2
+    if function in ("date_add", "dateadd"):
+        return position == (0 if arguments == 2 else 2)
+    if position == 1:
+        return function in ("date_part", "date_trunc", "months_between")
+    return position == 0 and function in _FIRST_DAY.split()
 
 
 def _results(case: exp.Expr) -> list[exp.Expr]:
