@@ -8,8 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lakelore.model.commits import Commit
+from lakelore.model.trends import Point
 from lakelore.monitoring.lateness import deadline_after
+from lakelore.monitoring.trending import millis_of
 from lakelore.monitoring.usual_range import Tolerance, violated_range
+from lakelore.monitoring.volume import unusual_volume
 from lakelore.render.wording.changes import rhythm_text
 
 from support.histories import DAY, HOUR, SHAPES, simulate
@@ -147,3 +151,21 @@ def test_a_fault_is_no_precedent_and_a_lasting_change_becomes_the_norm():
         at for at in range(len(figures)) if violated_range(times[: at + 1], figures[: at + 1], Tolerance(0.4, 2, 2))
     ]
     assert found == [20, 23, 35, 36]
+
+
+@pytest.mark.parametrize(("usual", "today"), [("+", "+-"), ("+", "+--"), ("+", "-"), ("+.", "+.-")])
+def test_a_delete_does_not_raise_the_gain_that_is_called_usual(usual, today):
+    """`+` appends 400 rows, `.` updates some, and `-` deletes 2,000."""
+    kinds = {"+": ("WRITE", "inserted", 400), ".": ("UPDATE", "updated", 9), "-": ("DELETE", "deleted", 2000)}
+    points, commits, rows = [], [], 0
+    for day, marks in enumerate([usual] * 16 + [today]):
+        for at, mark in enumerate(marks):
+            operation, kind, size = kinds[mark]
+            moment = MONDAY + timedelta(days=day, minutes=at)
+            unsaid = dict.fromkeys(Commit.__struct_fields__) | {"parameters": {}}
+            said = {"timestamp": moment.isoformat(), "operation": operation, "data_change": True, "rows": {kind: size}}
+            commits.insert(0, Commit(**unsaid | said))
+            rows += {"+": size, "-": -size}.get(mark, 0)
+        points.append(Point(millis_of(moment), rows, 0, "exact", None, millis_of(moment), len(marks)))
+    found = unusual_volume(points, commits, "UTC")
+    assert (found.figure, round(found.low), round(found.high)) == ("gained", 267, 600)

@@ -40,7 +40,7 @@ def unusual_volume(points: Sequence[Point], commits: Sequence[Commit], timezone:
         has_sizes = any(commit.rows and None not in commit.rows.values() for _, commit in writes[-new:])
         if found or judged_all or (has_sizes and abs(rows - rows_before) < _NOTABLE_SHARE * rows_before):
             return found
-    if len(points) > 2 and (found := _by_points(points, timezone)):
+    if len(points) > 2 and (found := _by_points(points, _like_writes(writes, new), timezone)):
         return found
     earlier_writes = writes[: len(writes) - new]
     only_grew = len(earlier_writes) >= FEWEST_FIGURES and all(only_adds(commit) for _, commit in earlier_writes)
@@ -57,6 +57,17 @@ def _kind_of(commit: Commit) -> tuple[str | None, str]:
 def only_adds(commit: Commit) -> bool:
     replaces = "overwrite" in _kind_of(commit)[1] or "REPLACE" in (commit.operation or "")
     return list(commit.rows or ()) == ["inserted"] and not replaces
+
+
+def _adds_rows(commit: Commit) -> bool:
+    return not commit.rows or only_adds(commit) or commit.rows.get("inserted", 0) != 0
+
+
+def _like_writes(writes: Sequence[tuple[int, Commit]], new: int) -> float | None:
+    """Returns how many writes usually bring as many loads as the new ones did. A stray delete brings none."""
+    adds = [_adds_rows(commit) for _, commit in writes]
+    earlier, latest = adds[: len(adds) - new], adds[len(adds) - new :]
+    return max(sum(latest), 1) * len(earlier) / sum(earlier) if any(earlier) else None
 
 
 def _by_writes(
@@ -89,7 +100,7 @@ def _by_writes(
     return None, judged_all
 
 
-def _by_points(points: Sequence[Point], timezone: str) -> Unusual | None:
+def _by_points(points: Sequence[Point], like_writes: float | None, timezone: str) -> Unusual | None:
     levels = [(on_wall_clock(point.changed_millis / 1000, timezone), point.rows or 0) for point in points]
     steps = [
         (time, rows - rows_before, point.writes, max(time - time_before, 1))
@@ -107,7 +118,8 @@ def _by_points(points: Sequence[Point], timezone: str) -> Unusual | None:
         # With so few points, the rises may be chance.
         return if_unusual("rows", levels, WHOLE) if gain < 0 else None
     if writes and all(step[2] for step in steps[-FEWEST_FIGURES - 1 :]):
-        return if_unusual("gained", [(time, rows / n * writes) for time, rows, n, _ in steps if n], LOAD)
+        expected = [(time, rows / n * (like_writes or writes)) for time, rows, n, _ in steps[:-1] if n]
+        return if_unusual("gained", [*expected, steps[-1][:2]], LOAD)
     # The number of loads between two runs is not known, so the gain must be unusual both per run and per second.
     by_time = if_unusual("gained", [(time, rows / taken * seconds) for time, rows, _, taken in steps], LOAD)
     if not by_time:
