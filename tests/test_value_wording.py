@@ -2,12 +2,15 @@
 
 from decimal import Decimal
 
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import lakelore
 from lakelore.model.statistics import ColumnProfile
+from lakelore.model.trends import Change
+from lakelore.render.wording.changes import change_text
 from lakelore.render.wording.values import ValueFormat, time_text, visible
 
 from support.odd_figures import odd_site, odd_table
@@ -23,7 +26,7 @@ def test_the_markdown_and_the_terminal_show_what_the_page_does(tmp_path):
     markdown = (odd_site(tmp_path) / "tables/odd.md").read_text()
     terminal = str(lakelore.profile(odd_table(), timezone="Asia/Tokyo"))
     for figure in (
-        "2 outliers from 224.9375 to 990,000,000",
+        "2 outliers up to 990,000,000",
         "median 123.457",
         "19,990 days 50 s",
         "2024-03-18 23:30:00 Asia/Tokyo",
@@ -66,6 +69,34 @@ def test_a_short_range_is_exact_or_marked_and_never_collapses(ends):
 )
 def test_only_amounts_have_separators(name, high, shown):
     assert formats(name, high, high).range() == [shown]
+
+
+@pytest.mark.parametrize(
+    ("name", "low", "high", "shown"),
+    [
+        ("valid_to", 20260101, 99991231, "99991231"),
+        ("valid_to", 0, 99991231, "99991231"),
+        ("shipped", 202401, 202412, "202412"),
+        ("loaded", 20240131000000, 20240229235959, "20240229235959"),
+        ("ship_date", -1, 20240131, "20240131"),
+        ("revenue", 0, 20240131, "20,240,131"),
+        ("revenue", 202401, 20240131, "20,240,131"),
+        ("people", 20240131, 20249999, "20,249,999"),
+    ],
+)
+def test_a_date_that_is_a_number_is_told_by_its_ends(name, low, high, shown):
+    assert formats(name, low, high).range()[-1] == shown
+
+
+def test_outliers_are_described_by_values_that_the_column_has():
+    days = [99991231 if at % 20 == 0 else 20260101 + at % 28 for at in range(3000)]
+    text = str(lakelore.profile(pa.table({"valid_to": days, "n": [-90000, -80000, *range(2998)]})))
+    assert "150 outliers at 99991231" in text
+    assert "2 outliers down to -90,000" in text
+
+
+def test_a_median_year_is_no_amount():
+    assert change_text(Change("median", ("fy",), 2025.0, 2026.0)) == "The median of fy rose from 2025 to 2026."
 
 
 @pytest.mark.parametrize(

@@ -86,7 +86,7 @@ def tip_of(chart, bar):
 def test_outliers_stand_outside_the_axis(odd):
     box = odd("amount")
     expect(box.locator(".axis span")).to_have_text(["0.5", "224.9375"])
-    expect(box.locator(".outliers")).to_have_text("2 outliers from 224.9375 to 990,000,000")
+    expect(box.locator(".outliers")).to_have_text("2 outliers up to 990,000,000")
     for chart in (".spark", ".bars"):
         usual, outlier = (box.locator(f"{chart} {bar}") for bar in ("path:not([class])", ".outlier"))
         assert len({bar.evaluate("(bar) => getComputedStyle(bar).fill") for bar in (usual, outlier)}) == 2

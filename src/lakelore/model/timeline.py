@@ -10,7 +10,7 @@ class Series(NamedTuple):
 
     column: str
     rule: Rule
-    """`old` stands for all rules on dates. Its figure is the days from the rows' date to the write."""
+    """`old` stands for the rules on old and future dates. Its figure is the days from the rows' date to the write."""
     subject: str | None
     """The value or the trait whose share this is."""
     values: list[float | None]

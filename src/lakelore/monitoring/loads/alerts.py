@@ -53,7 +53,7 @@ def load_alerts(history: LoadHistory, since_millis: int) -> list[Alert]:
     return list(alerts.values())
 
 
-def _alerts_of(load: Load, is_latest: bool, before: Load | None) -> Iterator[Alert]:
+def reported_signals(load: Load) -> Iterator[Signal]:
     """One signal speaks for each column, and one for all dates. What a cause explains is left out."""
     has_cause = any(_kind(signal) not in ("values", "nulls") for signal in load.signals)
     told: set[object] = set()
@@ -63,9 +63,14 @@ def _alerts_of(load: Load, is_latest: bool, before: Load | None) -> Iterator[Ale
         if topic in told or (has_cause and kind in ("values", "nulls") and not signal.gross):
             continue
         told |= {topic, ("column", signal.column)}
+        yield signal
+
+
+def _alerts_of(load: Load, is_latest: bool, before: Load | None) -> Iterator[Alert]:
+    for signal in reported_signals(load):
         message, bare = (signal_text(load, signal, with_values) for with_values in (True, False))
         yield Alert(
-            kind=kind,
+            kind=_kind(signal),
             rule=signal.rule,
             message=message,
             columns=_columns(load, signal),

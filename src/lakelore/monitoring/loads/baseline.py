@@ -97,10 +97,13 @@ class Baseline:
             self._columns[key] = in_season if len(in_season) >= 2 * FEWEST_FIGURES else loads
         return self._columns[key]
 
+    def peers_for(self, name: str, figure: Figure) -> list[Load]:
+        return self.peers(name, lambda signal: (signal.column, signal.rule) == (name, figure.rule))
+
     def range_of(self, name: str, figure: Figure) -> Range | None:
         if not (reading := figure.read(self.load.columns[name])):
             return None
-        peers = self.peers(name, lambda signal: (signal.column, signal.rule) == (name, figure.rule))
+        peers = self.peers_for(name, figure)
         if edge := self._edges[id(self.load)]:
             # If such a day has stood out before, the few of them give no range of their own.
             alike = (load for load in peers if self._edges[id(load)] == edge)

@@ -1,38 +1,41 @@
 """Picks the figures that tell a column's story, and follows them from load to load."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from lakelore.model.loads import Load, LoadColumn, LoadHistory, Rule
 from lakelore.model.timeline import Series, Timeline
+from lakelore.monitoring.loads.alerts import reported_signals
 from lakelore.monitoring.loads.baseline import Baseline, Context, day_in
 from lakelore.monitoring.loads.column_rules import figures_of
-from lakelore.monitoring.loads.figures import COMMONEST, NULLS, SIZE, Figure, unlisted_rows, value_figure
+from lakelore.monitoring.loads.figures import COMMONEST, NULLS, RATIO, SIZE, Figure, unlisted_rows, value_figure
 
 _Key = tuple[Rule, str | None]
 
 # The rules that are drawn as the figure of another.
 _DRAWN_AS: dict[Rule, Rule] = {"appeared": "share", "vanished": "share", "constant": "commonest"}
-_DRAWN_AS |= dict.fromkeys(("future", "ahead", "missing"), "old")
+_DRAWN_AS |= dict.fromkeys(("future", "ahead"), "old")
 _DATES: _Key = ("old", None)
 
 
 def timeline(history: LoadHistory, timezone: str) -> Timeline:
     """Only loads of one mode are compared, so the series follow the mode that most have."""
-    loads = history.loads
+    loads = tuple(load for load in history.loads if not load.is_baseline)
     if not (modes := Counter(load.mode for load in reversed(loads) if load.columns)):
         return Timeline(loads, [])
     mode = modes.most_common(1)[0][0]
-    last = max(at for at, load in enumerate(loads) if load.mode == mode and load.columns)
-    baseline = Baseline(loads[last], loads[:last], Context(timezone))
+    last = max(at for at, load in enumerate(history.loads) if load.mode == mode and load.columns)
+    baseline = Baseline(history.loads[last], history.loads[:last], Context(timezone))
     unusual: defaultdict[str | None, dict[_Key, list[int]]] = defaultdict(dict)
     for at, load in enumerate(loads):
-        # One incident moves many figures of a column. Its first signal is the likeliest cause, and speaks for them.
-        first = {signal.column: signal for signal in reversed(load.signals) if load.mode == mode}
-        for name, signal in first.items():
-            rule = _DRAWN_AS.get(signal.rule, signal.rule)
-            unusual[name].setdefault((rule, signal.subject if rule in ("share", "form") else None), []).append(at)
-    series = [each for name in loads[last].columns for each in _series_of(baseline, loads, name, unusual[name])]
+        for signal in reported_signals(load):
+            # The figures of the rows that a rewritten table gained are not drawn.
+            if load.mode == mode and not signal.in_growth:
+                rule = _DRAWN_AS.get(signal.rule, signal.rule)
+                key = rule, signal.subject if rule in ("share", "form") else None
+                unusual[signal.column].setdefault(key, []).append(at)
+    series = [each for name in baseline.load.columns for each in _series_of(baseline, loads, name, unusual[name])]
     return Timeline(loads, series)
 
 
@@ -47,9 +50,27 @@ def _series_of(
     for figure in _figures(baseline, name, unusual):
         key = figure.rule, figure.subject
         values = [_value_of(figure, each) if each else None for each in columns]
-        usual = baseline.range_of(name, figure)
         if any(value is not None for value in values):
-            yield Series(name, *key, values, usual and (usual.low, usual.high), unusual.get(key, []))
+            readings = (figure.read(load.columns[name]) for load in baseline.peers_for(name, figure))
+            series = Series(name, *key, values, _ends(each.value for each in readings if each), unusual.get(key, []))
+            yield _as_multiples(series) if figure.rule == "relative_size" else series
+
+
+def _ends(values: Iterable[float | None]) -> tuple[float, float] | None:
+    known = [value for value in values if value is not None]
+    return (min(known), max(known)) if known else None
+
+
+def _as_multiples(series: Series) -> Series:
+    """A hidden size is stored as a ratio to that of an arbitrary load. Scales it so that the usual size is 1."""
+    ends = series.usual or _ends(series.values) or (1, 1)
+    unit = math.fsum(map(math.log, ends)) / 2
+
+    def scaled(size: float) -> float:
+        return RATIO.back(math.log(size) - unit)
+
+    values = [size and scaled(size) for size in series.values]
+    return series._replace(values=values, usual=series.usual and (scaled(ends[0]), scaled(ends[1])))
 
 
 def _figures(baseline: Baseline, name: str, unusual: Collection[_Key]) -> list[Figure]:
@@ -84,5 +105,11 @@ def _ages(baseline: Baseline, loads: tuple[Load, ...], name: str, unusual: list[
         return None if day is None else baseline.day_written(load) - day
 
     peers = baseline.peers(name, lambda signal: signal.column == name)
-    earlier = [age for age in map(age_of, peers) if age is not None]
-    return Series(name, *_DATES, list(map(age_of, loads)), (min(earlier), max(earlier)) if earlier else None, unusual)
+    ages = list(map(age_of, loads))
+
+    def stands_out(at: int) -> bool:
+        """A finding may be about a few stray dates, which leave the age of the load as it was."""
+        age, ends = ages[at], _ends(ages[before] for before in range(at) if before not in unusual)
+        return age is not None and not (ends and ends[0] <= age <= ends[1])
+
+    return Series(name, *_DATES, ages, _ends(map(age_of, peers)), list(filter(stands_out, unusual)))

@@ -13,7 +13,7 @@ from lakelore.render.html.load_charts import Slots, against_range, load_bars, sl
 from lakelore.render.html.markup import Content, Html, deferred, tag
 from lakelore.render.html.widgets import badge
 from lakelore.render.wording.figures import UNKNOWN, count, counted, moment, share, shortened
-from lakelore.render.wording.loads import amount
+from lakelore.render.wording.loads import amount, is_amount
 from lakelore.render.wording.values import visible
 
 _FIGURES_SHOWN = 5
@@ -29,7 +29,7 @@ _SHARES: dict[Rule, str] = {
 _AMOUNTS: dict[Rule, str] = {
     "median": "median",
     "size": "typical size (geometric mean)",
-    "relative_size": "typical size, relative to an earlier load",
+    "relative_size": "typical size, as a multiple of the usual",
     "spread": "span of the middle 80%",
     "low": "10th percentile",
     "high": "90th percentile",
@@ -37,7 +37,6 @@ _AMOUNTS: dict[Rule, str] = {
     "length": "mean length",
     "old": "days from the rows' date to the load",
 }
-_TITLES = ("Column and figure", "Load by load", "Last load", "Usual")
 
 
 def loads_section(page: Page, table: str, timeline: Timeline | None) -> PageSection | None:
@@ -108,32 +107,36 @@ def _figures(slots: Slots, timeline: Timeline, reported: Sequence[Sequence[Findi
 
     marked = [(each, marks_of(each)) for each in timeline.series]
     marked.sort(key=lambda pair: (-max(pair[1], default=-1), len({*pair[0].values} - {None}) == 1))
-    rows = [_figure(slots, series, marks) for series, marks in marked]
+    # A delete has no figures, and a table that expires old rows every day always ends on one.
+    last = max((at for at, load in enumerate(timeline.loads) if load.mode != "delete"), default=0)
+    latest = "Last load" if last == len(timeline.loads) - 1 else "Last with rows"
+    rows = [_figure(slots, series, marks, last, latest) for series, marks in marked]
     shown, rest = rows[:_FIGURES_SHOWN], rows[_FIGURES_SHOWN:]
-    head = tag("div.head", [tag("span", title) for title in _TITLES], aria_hidden="true")
+    titles = ("Column and figure", "Load by load", latest, "Usual")
+    head = tag("div.head", [tag("span", title) for title in titles], aria_hidden="true")
     label = counted(len(rest), "more figure")
     more = bool(rest) and tag("details", tag("summary", label), deferred(tag("ul", rest)), id="load-figures")
     return bool(rows) and (head, tag("ul", shown), more)
 
 
-def _figure(slots: Slots, series: Series, marked: Sequence[int]) -> Html:
+def _figure(slots: Slots, series: Series, marked: Sequence[int], last: int, label: str) -> Html:
     known = [value for value in series.values if value is not None]
     low, high = series.usual or (0, 0)
-    spread = high - low or max(known) - min(known)
+    spread = 0 if series.rule == "relative_size" else high - low or max(known) - min(known)
+    is_grouped = is_amount(series.column, series.rule, min(known), max(known))
 
     def show(value: float | None) -> str:
         if value is None:
             return UNKNOWN
-        return share(value, 1) if series.rule in _SHARES else amount(value, spread)
+        return share(value, 1) if series.rule in _SHARES else amount(value, spread, is_grouped)
 
     title = (_SHARES | _AMOUNTS)[series.rule].format(visible(shortened(series.subject or "", 40)))
-    last = max(at for at, value in enumerate(series.values) if value is not None)
     texts, usual = list(map(show, series.values)), " to ".join(dict.fromkeys(map(show, series.usual or ())))
     chart = against_range(slots, f"{series.column}: {title}, load by load", series.values, series.usual, marked, texts)
     return tag(
         "li",
         tag("div", tag("a", series.column, href=f"#{column_id(series.column)}"), tag("small", title)),
         chart,
-        tag("span.last", last in marked and (badge("unusual", "bad"), " "), tag("b", texts[last])),
+        tag("span.last", last in marked and (badge("unusual", "bad"), " "), tag("b", texts[last]), data_label=label),
         tag("span.range", usual or UNKNOWN),
     )

@@ -5,6 +5,7 @@ from datetime import datetime
 from lakelore.model.checks import Unusual
 from lakelore.model.trends import Change, Deadline
 from lakelore.render.wording.figures import count, counted, duration, in_prose, moment, rounded, share
+from lakelore.render.wording.values import is_label
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
@@ -64,7 +65,8 @@ def change_text(change: Change) -> str:
         stated = "" if change.exact else ", as the metadata states them"
         return f"Rows {moved} from {count(before)} to {count(after)} ({after - before:+,}){stated}."
     if change.kind == "median":
-        old, new = (rounded(each, abs(after - before)) for each in (before, after))
+        is_grouped = not is_label(columns, *sorted((before, after)))
+        old, new = (rounded(each, abs(after - before), is_grouped) for each in (before, after))
         return f"The median of {columns} {moved} from {old} to {new}."
     what = "Nulls" if change.kind == "nulls" else f'The share of "{change.subject}"'
     return f"{what} in {columns} {moved} from {share(before, 1)} to {share(after, 1)}."

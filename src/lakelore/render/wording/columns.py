@@ -59,16 +59,15 @@ def figures(
 
 
 def outliers(profile: ColumnProfile, values: ValueFormat) -> list[str]:
-    """Describes each outlier bin, such as "3 outliers from 127 to 990,000,000"."""
+    """Describes each outlier bin, such as "3 outliers up to 990,000,000". The bin's inner edge is no value."""
     if not profile.histogram:
         return []
     edges, counts = profile.histogram.boundaries, profile.histogram.frequencies
 
     def described(at: int) -> str:
-        low, high = map(values.brief, edges[at : at + 2])
-        if counts[at] == 1:
-            return f"1 outlier at {high if at else low}"
-        where = f"from {low} to {high}" if at else f"below {high}, down to {low}"
-        return f"{counted(counts[at], 'outlier')} {where}"
+        end = edges[-1 if at else 0]
+        are_equal = counts[at] == 1 or (end, counts[at]) in ((top.value, top.count) for top in profile.top_values or ())
+        where = "at" if are_equal else "up to" if at else "down to"
+        return f"{counted(counts[at], 'outlier')} {where} {values.brief(end)}"
 
     return list(map(described, outlier_bins(profile)))

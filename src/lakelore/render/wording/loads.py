@@ -3,9 +3,10 @@
 import math
 from datetime import date, timedelta
 
-from lakelore.model.loads import Load, LoadColumn, Signal
+from lakelore.model.loads import Load, LoadColumn, Rule, Signal
 from lakelore.model.record import from_millis, iso_time
 from lakelore.render.wording.figures import count, counted, moment, share, shortened
+from lakelore.render.wording.values import is_label
 
 _LISTED_COLUMNS = 4
 _SHARES = {
@@ -71,8 +72,8 @@ def _clause(load: Load, signal: Signal, value: float, low: float, high: float) -
         return f"{name} {_SHARES[rule].format(share(value, 1), rows=rows, subject=subject)}; {shares}"
     if rule in _AMOUNTS:
         gap = max(low - value, value - high)
-        usual = _between(amount(low, gap), amount(high, gap))
-        return f"{_AMOUNTS[rule].format(name, rows=rows)} {amount(value, gap)}; {usual} is usual"
+        seen, *ends = (amount(each, gap, is_amount(name or "", rule, low, high)) for each in (value, low, high))
+        return f"{_AMOUNTS[rule].format(name, rows=rows)} {seen}; {_between(*ends)} is usual"
     if rule == "relative_size":
         times = amount(float(f"{value / math.sqrt(low) / math.sqrt(high):.2g}"))
         return f"the values of {name} in the {rows} are about {times} times their usual size"
@@ -145,13 +146,20 @@ def _between(low: str, high: str) -> str:
     return low if low == high else f"{low} to {high}"
 
 
-def amount(value: float, spread: float = 0) -> str:
+def is_amount(column: str, rule: Rule, low: float, high: float) -> bool:
+    """Returns whether a figure with these ends is an amount. The median of an id, a year or a date is not."""
+    is_level = rule in ("size", "median", "low", "high") and math.isfinite(high - low)
+    # The geometric mean of whole numbers is no whole number.
+    return not (is_level and is_label(column, *(round(end) if rule == "size" else end for end in (low, high))))
+
+
+def amount(value: float, spread: float = 0, is_grouped: bool = True) -> str:
     """Has four digits, or as many as keep figures apart that differ by `spread`."""
     digits = 4
     if value and 0 < spread < math.inf and math.isfinite(value):
         digits = min(max(digits, 2 + math.floor(math.log10(abs(value))) - math.floor(math.log10(spread))), 17)
     if 1000 <= abs(value) < 1e15:
-        return f"{value:,.{max(digits - len(str(int(abs(value)))), 0)}f}"
+        return f"{value:,.{max(digits - len(str(int(abs(value)))), 0)}f}" if is_grouped else f"{value:.0f}"
     return f"{value:.{digits}g}"
 
 

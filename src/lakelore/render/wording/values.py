@@ -33,6 +33,9 @@ _LABEL = re.compile(
     r"|(?<!pa)(?<!\bb)(?<!val)(?<!liqu)(?<!flu)(?<!\bm)(?<!\ba)id$"
 )
 _YEAR = re.compile(r"year|\b(yr|fy|jahr|a[nñ]o|anno|ann[eé]e|jaar)\b")
+# 202401, 20240131 or 20240131235959. The years 2999 and 9999 stand for "never".
+_DATE = re.compile(r"(19\d\d|2[01]\d\d|[29]999)(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])([0-5]\d){0,3})?")
+_NO_DATE = (-1, 0, 10101)
 _LONGEST_WHOLE_NUMBER, _LONGEST_FRACTION = 26, 17
 
 
@@ -93,7 +96,7 @@ class ValueFormat:
         self.timezone = zone_of(bucketing)
         self.is_grouped, self._spread = True, 0.0
         if _is_number(profile.min) and _is_number(profile.max):
-            self.is_grouped = not _is_label(profile.name, profile.min, profile.max)
+            self.is_grouped = not is_label(profile.name, profile.min, profile.max)
             middle = (profile.first_quartile, profile.third_quartile)
             self._spread = (all(map(_is_number, middle)) and distance(*middle)) or distance(profile.min, profile.max)
 
@@ -171,13 +174,19 @@ def _is_number(value: Value) -> bool:
     return type(value) in (int, float, Decimal)
 
 
-def _is_label(name: str, low: Value, high: Value) -> bool:
+def is_label(name: str, low: Value, high: Value) -> bool:
     """Ids, years and dates such as 20240131 are names and not amounts, so their digits are not grouped."""
     if max(-low, high) < 1000 or not all(math.isfinite(end) and end == int(end) for end in (low, high)):
         return False
     words = _words(name)
     is_year = (low >= 1800 and high <= 2200) or (high <= 9999 and _YEAR.search(words))
-    is_day = low >= 190001 and high <= 99991231 and re.search(r"date|\b(dt|day|month|period)$", words)
+    is_named_day = high <= 99991231 and re.search(r"date|\b(dt|day|month|period)$", words)
+    first, last = str(int(low)), str(int(high))
+    if low in _NO_DATE:
+        is_day = high == 99991231 or (is_named_day and _DATE.fullmatch(last))
+    else:
+        are_dates = len(first) == len(last) and _DATE.fullmatch(first) and _DATE.fullmatch(last)
+        is_day = are_dates or (is_named_day and low >= 190001)
     return bool(is_year or is_day or _LABEL.search(words))
 
 
