@@ -2,8 +2,10 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
+from support.browser import search
 from support.eventful import DAYS
 from support.output import read_docs, read_json
 
@@ -60,3 +62,26 @@ def test_one_page_lists_the_personal_columns_with_their_reasons(eventful, page, 
     page.locator("#personal").get_by_label("Filter columns").fill("settings")
     rows.get_by_role("link", name="handler").click()
     expect(page.locator("#column-handler .detail")).to_be_visible()
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_back_finds_the_page_as_it_was_left(eventful, page, width):
+    def place():
+        return page.evaluate("""() => [
+            [...document.querySelectorAll("details")].map((box) => box.open && !box.hidden),
+            Math.round(document.getElementById("column-amount").getBoundingClientRect().top / 4),
+        ]""")
+
+    page.set_viewport_size({"width": width, "height": 600})
+    eventful("tables/silver/steady.html")
+    page.locator(".tree summary").first.dispatch_event("click")
+    for box in ("#load-figures", ".calendar", *(f"#column-{name}" for name in ("sale", "day", "channel", "amount"))):
+        page.locator(f"{box} > summary").first.click()
+    search(page, "totals").first.wait_for()
+    before = place()
+    page.keyboard.press("Enter")
+    page.wait_for_url("**/totals.html")
+    page.go_back()
+    page.locator(".node").first.wait_for()
+    page.wait_for_timeout(100)  # Rows that come into sight take their size.
+    assert place() == before

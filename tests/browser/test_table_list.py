@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from support.browser import listed
+from support.browser import listed, search
 from support.eventful import LONG_LAYER
 
 PHONE = {"width": 390, "height": 740}
@@ -72,3 +72,24 @@ def test_a_long_name_or_comment_leaves_room_on_a_phone(eventful, page):
     expect(page.locator(".tile").first).to_be_in_viewport()
     page.get_by_role("button", name="Show all").click()
     expect(page.locator(".tile").first).not_to_be_in_viewport()
+
+
+def test_each_of_several_owners_is_a_link_and_a_choice(eventful, page):
+    eventful("tables/gold/totals.html")
+    page.get_by_role("link", name="Finance (EU, UK)", exact=True).click()
+    expect(listed(page)).to_have_text(["gold.totals"])
+    choices = page.get_by_label("Owner").locator("option")
+    expect(choices).to_have_text(["Any owner", "Finance (EU, UK)", "sales", "sales team"])
+
+
+def test_a_filter_that_finds_nothing_hands_its_words_to_the_search(eventful, page):
+    eventful("index.html?q=stocks")
+    page.get_by_role("button", name="Search the catalog for “stocks”").click()
+    expect(page.locator(".results").get_by_role("option").first).to_contain_text("stock")
+
+
+def test_a_column_s_tag_is_said_once(eventful, page):
+    eventful("tables/gold/totals.html")
+    expect(page.locator("#column-total .note")).to_have_text("tag: money")
+    expect(search(page, "money").first).to_contain_text("tag: money")
+    assert page.get_by_role("option").first.inner_text().count("money") == 1

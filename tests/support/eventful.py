@@ -20,10 +20,10 @@ SETTINGS = """\
 contracts: [sales.odcs.yaml]
 tables:
   "silver.*": {owner: sales team, tags: [core]}
-  "gold.*": {owner: sales, tags: [a, b, c, d, finance]}
+  "gold.*": {owner: [sales, "Finance (EU, UK)"], tags: [a, b, c, d, finance]}
   files.stock: {late_after: 1s}
   gold.totals:
-    columns: {handler: {personal: true}}
+    columns: {handler: {personal: true}, total: {tags: [money]}}
 """
 
 

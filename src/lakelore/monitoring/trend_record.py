@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from lakelore.model.documents import ScanOptions, TableDoc
 from lakelore.model.keys import Relations
 from lakelore.model.record import iso_time
-from lakelore.model.trends import Recovery, TableTrend
+from lakelore.model.trends import Change, Recovery, TableTrend
 from lakelore.monitoring.key_changes import KeyChanges
 from lakelore.monitoring.trend_store import TrendStore
 from lakelore.monitoring.trending import trend_held_to_policy, with_changes, with_new_point
@@ -50,6 +50,7 @@ class TrendRecord:
         if allowed != store.tables or not store.is_sound:
             store.save(allowed, self._withholds)
         self._tables = {}
+        self._dropped_at = {key: trend.gone_at for key, trend in allowed.items() if trend.gone_at}
         for key, trend in allowed.items():
             gone_at = (trend.gone_at or iso_time(now)) if key in gone else None
             if not gone_at or now - datetime.fromisoformat(gone_at) < _KEPT_WHEN_GONE:
@@ -86,6 +87,8 @@ class TrendRecord:
         for name, doc in current.items():
             earlier = self._tables.get(name)
             trend, changes = with_new_point(earlier, doc, self._now)
+            if name in self._dropped_at:
+                changes.append(Change("restored", before=self._dropped_at[name]))
             if keys:
                 states, broken = keys.of(doc, trend)
                 trend, changes = replace(trend, keys=states), changes + broken

@@ -134,15 +134,17 @@ class Site:
         return self.findings.is_late(entry.fully_qualified_name)
 
     def last_write_of(self, entry: CatalogEntry) -> str | None:
+        return entry.freshness.last_write if entry.freshness else self.write_seen_at(entry) or entry.files_modified_at
+
+    def write_seen_at(self, entry: CatalogEntry) -> str | None:
         """Without a history, a write is dated by the run that found it.
 
         The first run's date says little of a table's age, so it counts only where `check` goes by it.
         """
-        if entry.freshness:
-            return entry.freshness.last_write
         name = entry.fully_qualified_name
         points = self.trends[name].points if name in self.trends else ()
-        is_dated = len(points) > 1 or (points and (self.findings.due.get(name) or self.is_late(entry)))
+        was_seen = len(points) > 1 or self.news.is_new(name)
+        is_dated = was_seen or (points and (self.findings.due.get(name) or self.is_late(entry)))
         return iso_time(from_millis(points[-1].changed_millis)) if is_dated else None
 
     def rhythm_of(self, entry: CatalogEntry) -> str:

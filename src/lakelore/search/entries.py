@@ -108,7 +108,9 @@ def _column_entries(
         name = profile.name if profile else ".".join(names)
         said = annotations.get(name, _NOTHING_SAID)
         # A table's own comment is text, and never Markdown.
-        note = column_note(replace(column, description=plain_text(said.description)) if said.description else column)
+        description = plain_text(said.description) if said.description else column.description
+        unlabelled = {key: value for key, value in column.tags.items() if key not in said.tags}
+        note = column_note(replace(column, description=description, tags=unlabelled))
         yield _column_entry(table, name, said, note, column.data_type_display, profile)
         for inner in profile.inner_paths() if profile else ():
             said = annotations.get(as_in_schema(inner.name)) or annotations.get(inner.name, _NOTHING_SAID)

@@ -60,7 +60,8 @@ def _head(page: Page, entry: CatalogEntry, doc: TableDoc) -> Content:
     nested = len(list(with_paths(measured.column_profile))) - measured.column_count
     provenance: dict[str, Content] = {**dict(wording.provenance(doc)), **dict(annotation_facts(page, doc.annotations))}
     if doc.owner:
-        provenance["Owner"] = tag("a", doc.owner, href=page.list_link(owner=doc.owner))
+        owners = [tag("a", each, href=page.list_link(owner=each)) for each in wording.owners_in(doc.owner)]
+        provenance["Owner"] = joined(owners, ", ")
     if entry.tags:
         provenance["Tags"] = joined(
             [tag("a.badge.plain", each, href=page.list_link(tag=each)) for each in entry.tags], " "
@@ -94,8 +95,10 @@ def _head(page: Page, entry: CatalogEntry, doc: TableDoc) -> Content:
 def _write_note(site: Site, entry: CatalogEntry, doc: TableDoc) -> str:
     if doc.freshness:
         return site.rhythm_of(entry)
-    if site.last_write_of(entry):
+    if site.write_seen_at(entry):
         return "; ".join(filter(None, ("or earlier: a run found it then", site.rhythm_of(entry))))
+    if entry.files_modified_at:
+        return "the time of its newest file"
     return "the source keeps no history" if doc.commit_count is None else "none in the history that was read"
 
 

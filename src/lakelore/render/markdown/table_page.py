@@ -110,8 +110,10 @@ def _overview(site: Site, entry: CatalogEntry, doc: TableDoc) -> Iterator[str]:
         facts.append(("Commits", count(doc.commit_count)))
     if doc.freshness:
         facts.append(("Last write", f"{moment(doc.freshness.last_write)}, {written(site, entry)}"))
-    elif last := site.last_write_of(entry):
+    elif last := site.write_seen_at(entry):
         facts.append(("Last write", f"no later than {moment(last)}{'; late' if site.is_late(entry) else ''}"))
+    elif entry.files_modified_at:
+        facts.append(("Last write", f"{moment(entry.files_modified_at)}, the time of its newest file"))
     yield bullets([*facts, ("Profiled", moment(profile.timestamp)), *(("Note", text(note)) for note in doc.notes)])
 
 

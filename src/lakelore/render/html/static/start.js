@@ -11,6 +11,7 @@ addEventListener("DOMContentLoaded", () => {
   setUpFilters();
   setUpSnippets();
   setUpCharts();
+  setUpPlace();
   setUpAnchors();
   setUpTree();
   setUpDiagrams();

@@ -10,7 +10,7 @@ function buildInside(box) {
 function revealTarget() {
   const target = document.getElementById(location.hash.slice(1));
   if (!(target instanceof HTMLDetailsElement)) return;
-  if (target.closest("[hidden]")) clearFilter(target.closest("section"));
+  if (target.closest("[hidden]")) setFilter(target.closest("section").querySelector("input.filter"), "");
   buildInside(target);
   for (let box = target; box; box = box.parentElement.closest("details")) box.open = true;
   target.scrollIntoView();
@@ -24,10 +24,7 @@ function markCurrentSection(links) {
 }
 
 function setUpAnchors() {
-  if (isReturning()) {
-    const target = document.getElementById(location.hash.slice(1));
-    if (target instanceof HTMLDetailsElement) target.open = true;
-  } else {
+  if (!isReturning() || !history.state?.place) {
     revealTarget();
     // The browser jumps to the fragment last, which takes the focus away, so reveal the target again.
     addEventListener("load", () => requestAnimationFrame(() => document.activeElement === document.body && revealTarget()));
@@ -38,8 +35,8 @@ function setUpAnchors() {
   document.addEventListener("click", ({ target }) => {
     const box = target.closest("summary")?.parentElement;
     if (box) buildInside(box);
-    if (box?.id && !box.open) history.replaceState(null, "", `#${box.id}`);
-    else if (box?.id && location.hash === `#${box.id}`) history.replaceState(null, "", location.href.split("#")[0]);
+    if (box?.id && !box.open) history.replaceState(history.state, "", `#${box.id}`);
+    else if (box?.id && location.hash === `#${box.id}`) history.replaceState(history.state, "", location.href.split("#")[0]);
   });
   const links = all("nav.contents a");
   if (links.length) {

@@ -100,5 +100,4 @@ async function setUpDiagrams() {
   for (const card of cards) drawDiagram(card, graph, boxOf);
   if (place) restorePlace(place);
   else if (wasInView) target.scrollIntoView();
-  whenPlaceChanges(savePlace);
 }

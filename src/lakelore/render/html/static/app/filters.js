@@ -1,7 +1,23 @@
-function clearFilter(section) {
-  const input = section.querySelector("input.filter");
-  input.value = "";
+const SECTION_FILTERS = "section:not(#tables) input.filter";
+
+function setFilter(input, text) {
+  input.value = text;
   input.dispatchEvent(new Event("input"));
+}
+
+// A filter wants the very letters, so one that finds nothing offers its words to the search.
+function showNoMatch(section, isEmpty, query) {
+  const message = section.querySelector(".empty");
+  message.hidden = !isEmpty;
+  message.querySelector("button")?.remove();
+  if (!query.trim()) return;
+  const offer = make("button.chip", {}, `Search the catalog for “${query.trim()}”`);
+  offer.addEventListener("click", () => {
+    const input = document.querySelector("div.search input");
+    input.value = query.trim();
+    input.focus();
+  });
+  message.append(offer);
 }
 
 function filterItems(section) {
@@ -15,7 +31,7 @@ function filterItems(section) {
 }
 
 function setUpFilters() {
-  for (const input of all("section:not(#tables) input.filter")) {
+  for (const input of all(SECTION_FILTERS)) {
     const section = input.closest("section");
     let items;
     input.addEventListener("input", () => {
@@ -29,7 +45,7 @@ function setUpFilters() {
       }
       for (const [item] of items) item.hidden = !shown.has(item);
       for (const item of words.length ? shown : []) item.parentElement.closest("details")?.setAttribute("open", "");
-      section.querySelector(".empty").hidden = shown.size > 0;
+      showNoMatch(section, !shown.size, input.value);
     });
   }
 }

@@ -63,7 +63,7 @@ function setUpTableList() {
     const amount = matches.length < total ? `${matches.length.toLocaleString("en")} of ${counted(total, "table")}` : counted(matches.length, "table");
     const leave = group && make("button.chip", { title: "Show every group", "data-group": group }, `in ${group.replaceAll("\\.", ".")} ×`);
     status.replaceChildren(amount, leave);
-    section.querySelector(".empty").hidden = matches.length > 0;
+    showNoMatch(section, !matches.length, view.q);
     more.hidden = visible.length === matches.length;
     more.textContent = `Show more (${(matches.length - visible.length).toLocaleString("en")} left)`;
   }
@@ -102,7 +102,7 @@ function setUpTableList() {
   more.addEventListener("click", () => {
     const firstNew = limit;
     limit *= 3;
-    history.replaceState({ limit }, "");
+    history.replaceState({ ...history.state, limit }, "");
     show();
     table.tBodies[0].rows[firstNew].querySelector("a").focus({ preventScroll: true });
   });

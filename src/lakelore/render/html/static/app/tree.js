@@ -2,14 +2,14 @@ const TREE_PAGE = 150;
 
 // Builds a folder for each part of a name, and for each source if there are several.
 function treeOf({ sources, tables }) {
-  const folder = () => ({ folders: new Map(), leaves: [], size: 0, marked: 0, isCurrent: false });
-  const top = folder();
+  const folder = (key) => ({ key, folders: new Map(), leaves: [], size: 0, marked: 0, isCurrent: false });
+  const top = folder("");
   for (const [name, path, nameParts, source] of tables) {
     const [parts, label] = [nameParts.slice(0, -1), nameParts.at(-1)];
     if (sources.length > 1 && source !== null) parts.unshift(sources[source]);
     let place = top;
     for (const part of parts) {
-      if (!place.folders.has(part)) place.folders.set(part, folder());
+      if (!place.folders.has(part)) place.folders.set(part, folder(`${place.key}/${part}`));
       place = place.folders.get(part);
       place.size += 1;
       place.marked += markOf(path) ? 1 : 0;
@@ -66,10 +66,10 @@ function treeList({ folders, leaves }, opensAll, kind = "table") {
 function treeFolder(label, folder, opensAll, isOpen, kind) {
   const marked = folder.marked && make("em.badge.warn", { title: `${counted(folder.marked, "table")} with findings` }, `${folder.marked.toLocaleString("en")} !`);
   const summary = make("summary", { title: label }, make("span", {}, label), marked, make("small", {}, folder.size.toLocaleString("en")));
-  const box = make("details", {}, summary);
+  const box = make("details", { "data-key": folder.key ?? label }, summary);
   const fill = () => box.children.length === 1 && box.append(treeList(folder, opensAll, kind));
   box.addEventListener("toggle", fill);
-  if (isOpen || folder.isCurrent) {
+  if (history.state?.place?.folders[box.dataset.key] ?? (isOpen || folder.isCurrent)) {
     box.open = true;
     fill();
   }
