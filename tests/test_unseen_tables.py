@@ -47,6 +47,16 @@ def before(lake, out):
     return {name: read_json(out / f"{name}.json") for name in ("trends", "relations")} | {"docs": read_docs(out)}
 
 
+def assert_same_but_restored(out, before, prefix):
+    trends = read_json(out / "trends.json")
+    for name, trend in trends["tables"].items():
+        if name.startswith(prefix):
+            assert [[change["kind"] for change in each["changes"]] for each in trend.pop("changes")] == [["restored"]]
+            # The older change was in the row count, which the points keep.
+            before["trends"]["tables"][name].pop("changes", None)
+    assert trends == before["trends"]
+
+
 @contextmanager
 def unlistable(folder):
     def listing(location):
@@ -162,7 +172,7 @@ def test_a_dropped_table_goes_and_comes_back_with_its_medians(lake, out, before,
     assert (lakelore.generate(lake, out).failures, list(out.glob(f"tables/{dropped}*"))) == ([], [])
     (tmp_path / "away").rename(lake / dropped)
     lakelore.generate(lake, out)
-    assert read_json(out / "trends.json") == before["trends"]
+    assert_same_but_restored(out, before, dropped.replace("/", "."))
 
 
 def test_a_root_that_lost_its_tables_changes_nothing_until_that_is_meant(lake, out, before):
@@ -175,7 +185,7 @@ def test_a_root_that_lost_its_tables_changes_nothing_until_that_is_meant(lake, o
         assert run("generate", lake, "-o", out, "--allow-empty").returncode == 0
         assert not (out / "tables").exists()
     lakelore.generate(lake, out)
-    assert read_json(out / "trends.json") == before["trends"]
+    assert_same_but_restored(out, before, "")
 
 
 def test_an_emptied_folder_goes_once_that_is_meant(lake, out, before):

@@ -69,6 +69,8 @@ function setUpPlace() {
   if (place && isReturning()) {
     reopen(place);
     restorePlace(place);
+    // The browser may put its own position back as late as this.
+    addEventListener("load", () => requestAnimationFrame(() => restorePlace(place)));
   }
   whenPlaceChanges(savePlace);
 }
