@@ -79,6 +79,11 @@ def test_a_point_before_an_exponent_is_a_decimal_point(measure):
     assert measure("a;n\n1;1.001E+03\n")["n"].max == 1001
 
 
+def test_a_dash_in_the_accounting_format_is_zero(measure):
+    found = measure("id,cost\n1, $ -   \n2, $   1.50 \n3, $ (2.00)\n")["cost"]
+    assert (found.min, found.max, found.null_count, found.distinct_count) == (-2, 1.5, 0, 3)
+
+
 def test_codes_stay_text(measure):
     result = measure("zip,phone,serial,country\n01234,+4712345678,123456789012345678901,NA\n50667,+4787654321,2,NO\n")
     assert {column.data_type for column in result.columns} == {"STRING"}

@@ -25,7 +25,7 @@ _DAYS = (
 _CLOCKS = ("", " %H:%M:%S%.f", "T%H:%M:%S%.f", " %H:%M", "T%H:%M", " %I:%M:%S %p", " %I:%M %p")
 _ZONED_CLOCKS = ("T%H:%M:%S%.f%#z", " %H:%M:%S%.f%#z", "T%H:%M%#z", " %H:%M%#z")
 _LIKE_A_TIME = re.compile(r"\d{4}[-/.]\d|.{3,14}[-/. ]\d{4}(?:$|[ T])")
-_LIKE_A_NUMBER = re.compile(r"(?i)[^a-df-z]*\d[^a-df-z]*|-?inf(?:inity)?|nan|true|false")
+_LIKE_A_NUMBER = re.compile(r"(?i)[^a-df-z]*\d[^a-df-z]*|-?inf(?:inity)?|nan|true|false|[$€£¥] *-|- *[$€£¥]")
 
 
 def may_be_typed(cell: str) -> bool:
@@ -80,7 +80,9 @@ def _bare_numbers(text: "pl.Series") -> "pl.Series":
     """Takes off currency signs, an accountant's brackets, and the spaces between thousands."""
     if not text.str.contains(r"[^0-9.,eE+-]|.-$").any():
         return text
-    bare = text.str.normalize("NFKC").str.replace(r"^([-\u2212(]?)\p{Sc} ?| ?\p{Sc}(\)?)$", "$1$2")
+    # A spreadsheet's accounting format writes zero as a dash beside the currency sign.
+    bare = text.str.normalize("NFKC").str.replace(r"^(?:\p{Sc} *-|- *\p{Sc})$", "0")
+    bare = bare.str.replace(r"^([-\u2212(]?)\p{Sc} *| *\p{Sc}(\)?)$", "$1$2")
     signed = bare.str.replace("\N{MINUS SIGN}", "-").str.replace(r"^\((.*)\)$|^([^-]+)-$", "-$1$2")
     grouped = signed.str.contains(r"^-?[1-9]\d{0,2}(?:[ ']\d{3})+(?:[.,]\d+)?$").fill_null(False)
     return signed.str.replace_all(r"[ ']", "").zip_with(grouped, signed)
