@@ -77,6 +77,11 @@ def test_explode_filter_and_deduplicate(run, lake):
     assert sorted(rows_of(lake / "clean"), key=str) == [(2, None, None), (3, "a", 3), (3, None, 4), (3, None, 4)]
 
 
+def test_a_filter_on_a_rounded_amount(run, lake):
+    run(config(column("gross", "decimal(12,2)", "round(qty * 1.19, 2)"), filter="gross > 30"))
+    assert rows_of(lake / "clean") == [(Decimal("35.70"),)]
+
+
 def test_a_filter_on_raw_columns_comes_before_the_casts(run, lake):
     run(config(column("n", "int", "if(code = 'z', 'oops', qty)"), filter="code <> 'z'"))
     assert rows_of(lake / "clean") == [(10,), (20,)]
@@ -146,10 +151,10 @@ def test_an_unrelated_target_is_replaced_only_by_a_full_run(run, lake):
     assert run(renamed, std_dp_path=lake / "empty").row_count == 4
 
 
-def test_a_decimal_without_digits_takes_whole_numbers(run, lake, session):
+def test_a_decimal_without_digits_takes_whole_numbers(run, lake):
     columns = column("qty", "decimal"), column("cents", "NUMERIC", "19.99d * 100"), column("cut", "decimal(5)", "2.6")
     added = [new("all", "array(qty, 1.0)", "array<decimal>")]
-    run(config(*columns, new_columns=added, filter="id = 1"), session)
+    run(config(*columns, new_columns=added, filter="qty = 10"))
     assert rows_of(lake / "clean") == [(10, 1999, 3, [10, 1])]
     assert fields_of(lake / "clean")["qty"]["type"] == "decimal(10,0)"
 

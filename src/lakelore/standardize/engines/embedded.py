@@ -137,14 +137,14 @@ class EmbeddedEngine:
         self._execute("SELECT 1")
 
     def define(self, query: str) -> str:
-        views = {name: self.schema(name) for name in _VIEW.findall(query) if name in self._views}
+        views = {name: self._views[name] for name in _VIEW.findall(query) if name in self._views}
         try:
             return self._view(translate_query(parse(query), views))
         except RecursionError:
             raise UnsupportedSqlError(f"the SQL is nested too deeply for the embedded engine. {USE_SPARK}") from None
 
     def read_files(self, folder: Path, kind: FileFormat, schema: pa.Schema) -> str:
-        return self._view(Translated(_reading(folder, kind, schema), schema, {}))
+        return self._view(Translated(_reading(folder, kind, schema), schema, {}, {}))
 
     def schema(self, view: str) -> pa.Schema:
         return self._views[view].schema

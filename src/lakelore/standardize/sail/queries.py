@@ -14,6 +14,7 @@ from lakelore.standardize.sail.casts import cast, expect
 from lakelore.standardize.sail.coercion import INTERVALS, common_type, is_nested
 from lakelore.standardize.sail.expressions import Expressions, allow_only, refusal
 from lakelore.standardize.sail.generators import generate, is_generator
+from lakelore.standardize.sail.inlining import INLINED_LENGTHS, inlined_length, is_too_long_to_inline
 from lakelore.standardize.sail.names import NamedValue
 from lakelore.standardize.sail.numbers import comparable
 from lakelore.standardize.sail.python_steps import LAYERS, Layer
@@ -34,6 +35,8 @@ class Translated:
     """As Spark gives it."""
     layers: dict[str, Layer]
     """Of the steps that Python has not computed yet."""
+    inlined_lengths: dict[str, int]
+    """By the columns' quoted names."""
 
     def replace(self, layer: Layer, sql: str) -> None:
         old = str(layer)
@@ -43,21 +46,24 @@ class Translated:
             each.source = each.source.replace(old, sql)
 
 
-def translate_query(query: exp.Expr, views: Mapping[str, pa.Schema]) -> Translated:
+def translate_query(query: exp.Expr, views: Mapping[str, Translated]) -> Translated:
     """Translates a query over these views."""
     LAYERS.set({})
+    # Of two columns with one name, the longer counts.
+    INLINED_LENGTHS.set(dict(sorted(pair for view in views.values() for pair in view.inlined_lengths.items())))
     tables = {
         name.lower(): Relation(
-            quoted(name), [NamedValue(each.name, Value(quoted(each.name), each.type)) for each in schema]
+            quoted(name), [NamedValue(each.name, Value(quoted(each.name), each.type)) for each in view.schema]
         )
-        for name, schema in views.items()
+        for name, view in views.items()
     }
     result = _Queries(tables).query(query)
     if any(field.value.type in INTERVALS for field in result.fields):
         raise refusal(query, RefusalError("its result is an interval"))
     columns = listed(f"{field.value} AS {quoted(field.name)}" for field in result.fields)
     schema = pa.schema((field.name, field.value.type) for field in result.fields)
-    return Translated(f"SELECT {columns} FROM {result.sql}", schema, LAYERS.get())
+    lengths = {quoted(field.name): inlined_length(field.value.sql) for field in result.fields}
+    return Translated(f"SELECT {columns} FROM {result.sql}", schema, LAYERS.get(), lengths)
 
 
 class _Queries:
@@ -232,6 +238,8 @@ def _outputs(translate: Expressions, node: exp.Expr) -> list[NamedValue]:
 
 def _filtered(translate: Expressions, condition: exp.Expr, fields: Sequence[NamedValue]) -> Relation:
     kept = expect(translate.steps, translate(condition), BOOLEAN)
+    if is_too_long_to_inline(kept.sql):  # Sail moves no filter below a column that is random.
+        kept = translate.steps.test(f"CASE WHEN rand() < 2 THEN {kept} END")
     return project(translate.steps.relation(), fields, f"WHERE {kept}")
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 
 from lakelore.standardize.errors import SqlError
+from lakelore.standardize.sail.inlining import record_length
 from lakelore.standardize.sail.names import NamedValue
 from lakelore.standardize.sail.steps import Value, fresh_name, listed
 
@@ -31,5 +32,7 @@ class Relation:
 
 def project(source: str, fields: Sequence[NamedValue], tail: str = "", head: str = "") -> Relation:
     renamed = [replace(field, value=Value(fresh_name(), field.value.type)) for field in fields]
+    for old, new in zip(fields, renamed, strict=True):
+        record_length(new.value.sql, old.value.sql)
     columns = listed(f"{old.value} AS {new.value}" for old, new in zip(fields, renamed, strict=True))
     return Relation(f"(SELECT {head}{columns} FROM {source} {tail})", renamed)

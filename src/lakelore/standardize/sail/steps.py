@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
+from lakelore.standardize.sail.inlining import record_length
 from lakelore.standardize.sail.python_steps import LAYERS, Layer, PythonCall, request
 from lakelore.standardize.sql.text import string
 from lakelore.standardize.sql.types import BIGINT, BOOLEAN, INT, NULL, STRING, type_name
@@ -128,6 +129,7 @@ class Steps:
         sql = f"CASE WHEN {' AND '.join(guards)} THEN {sql} END" if guards else sql
         inputs = re.findall(r"_v\d+", sql + (call.arguments if call else ""))
         self._levels[name] = 1 + max((self._levels.get(used, 0) for used in inputs), default=0)
+        record_length(name, sql)
         if call:
             self._calls[name] = replace(call, arguments=_only_if(guards, call.arguments))
             sql = sql.replace(_RESULT, request(name))
