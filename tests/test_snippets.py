@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyarrow import csv
 from pyiceberg.catalog.sql import SqlCatalog
 
 import lakelore
@@ -264,3 +265,15 @@ def test_read_table_gives_one_layout_of_text(lake):
     pq.write_table(pa.table({"word": pa.array(["a"] * 500).dictionary_encode()}), lake / "part-0.parquet")
     pq.write_table(pa.table({"word": pa.array(["b"], pa.string_view())}), lake / "part-1.parquet")
     assert lakelore.read_table(lake).equals(pa.table({"word": pa.array(["a"] * 500 + ["b"], pa.large_string())}))
+
+
+@pytest.mark.parametrize("kind", ["delta", "csv"])
+def test_columns_that_threads_read_apart_stay_in_their_rows(lake, monkeypatch, kind):
+    rows = pa.table({"n": range(3000), "word": [f"w{n}" for n in range(3000)], "half": [n / 2 for n in range(3000)]})
+    for at in range(3):
+        part = rows.slice(1000 * at, 1000)
+        write(lake, part) if kind == "delta" else csv.write_csv(part, lake / f"part-{at}.csv")
+    monkeypatch.setattr("lakelore.facts.rows._BYTES_FOR_A_THREAD", 1)
+    monkeypatch.setattr(pa, "cpu_count", lambda: 2)
+    found = lakelore.read_table(lake)
+    assert (found.column_names, found.sort_by("n").to_pydict()) == (rows.column_names, rows.to_pydict())
