@@ -147,12 +147,12 @@ def test_a_link_must_be_a_web_address(generate):
 
 def test_the_settings_win_over_a_contract_and_that_over_dbt():
     said = [
-        Statement("settings", "", [], TableAnnotation(owner="settings", tags=("a",))),
-        Statement("contract", "", [], TableAnnotation(owner="contract", description="contract", tags=("b", "a"))),
-        Statement("dbt", "", [], TableAnnotation(owner="dbt", description="dbt", primary_key=("id",))),
+        Statement("settings", "", [], TableAnnotation(owners=("settings",), tags=("a",))),
+        Statement("contract", "", [], TableAnnotation(owners=("contract",), description="contract", tags=("b", "a"))),
+        Statement("dbt", "", [], TableAnnotation(owners=("dbt",), description="dbt", primary_key=("id",))),
     ]
     merged = merged_tables([each.annotation for each in weakest_first(said)])
-    assert merged == TableAnnotation(owner="settings", description="contract", tags=("b", "a"), primary_key=("id",))
+    assert merged == TableAnnotation(owners=("settings",), description="contract", tags=("b", "a"), primary_key=("id",))
 
 
 PIECES = [

@@ -76,10 +76,10 @@ def test_a_long_name_or_comment_leaves_room_on_a_phone(eventful, page):
 
 def test_each_of_several_owners_is_a_link_and_a_choice(eventful, page):
     eventful("tables/gold/totals.html")
-    page.get_by_role("link", name="Finance (EU, UK)", exact=True).click()
+    page.get_by_role("link", name="Finance, EU", exact=True).click()
     expect(listed(page)).to_have_text(["gold.totals"])
     choices = page.get_by_label("Owner").locator("option")
-    expect(choices).to_have_text(["Any owner", "Finance (EU, UK)", "sales", "sales team"])
+    expect(choices).to_have_text(["Any owner", "Finance, EU", "sales", "sales team"])
 
 
 def test_a_filter_that_finds_nothing_hands_its_words_to_the_search(eventful, page):

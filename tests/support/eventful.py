@@ -20,7 +20,7 @@ SETTINGS = """\
 contracts: [sales.odcs.yaml]
 tables:
   "silver.*": {owner: sales team, tags: [core]}
-  "gold.*": {owner: [sales, "Finance (EU, UK)"], tags: [a, b, c, d, finance]}
+  "gold.*": {owner: [sales, "Finance, EU"], tags: [a, b, c, d, finance]}
   files.stock: {late_after: 1s}
   gold.totals:
     columns: {handler: {personal: true}, total: {tags: [money]}}

@@ -42,7 +42,7 @@ def settings_statements(
         note = _text(said.deprecated)
         return Annotation(
             description=_text(said.description),
-            owner=", ".join(filter(None, map(_text, said.owner))) or None,
+            owners=tuple(filter(None, map(_text, said.owner))),
             tags=tuple(said.tags),
             links=tuple(_links(said)),
             terms=tuple(known_terms(said.terms)),

@@ -50,7 +50,7 @@ def merged(said: Sequence[Annotation]) -> Annotation:
     deprecation = next((each for each in reversed(said) if each.deprecated is not None), Annotation())
     return Annotation(
         description=_last(each.description for each in said),
-        owner=_last(each.owner for each in said),
+        owners=_last(each.owners for each in said) or (),
         tags=_each_once(each.tags for each in said),
         links=tuple({link.url: link for each in said for link in each.links}.values()),
         terms=_each_once(each.terms for each in said),

@@ -50,7 +50,7 @@ def _annotation_of(contract: Contract, table: SchemaObject, name_of: NameOf) -> 
     keys = [rule.check.key for rule in contract.rules if rule.table is table and _is_key(rule)]  # type: ignore[union-attr]
     return TableAnnotation(
         description=table.description or (about if len(document.schema) == 1 else None),
-        owner=contract.owner,
+        owners=(contract.owner,) if contract.owner else (),
         tags=(*document.tags, *table.tags),
         links=_links(table),
         deprecated=table.deprecated,

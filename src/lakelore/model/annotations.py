@@ -23,7 +23,7 @@ class Annotation(Record, frozen=True, kw_only=True, omit_defaults=True):
 
     description: str | None = None
     """In Markdown."""
-    owner: str | None = None
+    owners: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     links: tuple[Link, ...] = ()
     terms: tuple[str, ...] = ()
@@ -32,6 +32,10 @@ class Annotation(Record, frozen=True, kw_only=True, omit_defaults=True):
     deprecation_note: str | None = None
     personal: bool | None = None
     """Only the settings can say False. For a table it holds for every column."""
+
+    @property
+    def owner(self) -> str | None:
+        return ", ".join(self.owners) or None
 
 
 class ContractUse(Record, frozen=True):

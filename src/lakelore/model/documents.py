@@ -124,7 +124,7 @@ class CatalogEntry(Record, frozen=True, omit_defaults=True):
     files_modified_at: str | None = None
     folder_id: str | None = None
     """On a disk, the inode of the folder around the table. It tells a dropped table from a lost mount."""
-    owner: str | None = None
+    owners: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     deprecated: bool = False
     description_is_markdown: bool = False
@@ -135,6 +135,10 @@ class CatalogEntry(Record, frozen=True, omit_defaults=True):
     def parts(self) -> tuple[str, ...]:
         """The table's folders or namespaces, and then its own name."""
         return self.name_parts or tuple(self.fully_qualified_name.split("."))
+
+    @property
+    def owner(self) -> str | None:
+        return ", ".join(self.owners) or None
 
     @property
     def group(self) -> str:

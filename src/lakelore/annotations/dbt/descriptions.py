@@ -22,7 +22,7 @@ def annotation_of(node: Node, groups: Iterable[Node]) -> Annotation:
     date = (node.deprecation_date or "")[:10]
     return Annotation(
         description=_description(node),
-        owner=_owner_in(node.all_meta) or owner_text(next(group_owners, None)),
+        owners=_owners_in(node.all_meta) or owner_names(next(group_owners, None)),
         tags=node.all_tags,
         deprecated=True if date else None,
         deprecation_note=f"Its deprecation date in dbt is {date}." if date else None,
@@ -52,13 +52,13 @@ def is_marked_whole(node: Node) -> bool:
     )
 
 
-def owner_text(owner: object) -> str | None:
+def owner_names(owner: object) -> tuple[str, ...]:
     """An owner is a text, a name with an address, or a list of those."""
     if isinstance(owner, list):
-        return ", ".join(filter(None, map(owner_text, owner))) or None
+        return tuple(name for each in owner for name in owner_names(each))
     if isinstance(owner, dict):
-        return owner_text(owner.get("name")) or owner_text(owner.get("email"))
-    return (owner.strip() or None) if isinstance(owner, str) else None
+        return owner_names(owner.get("name")) or owner_names(owner.get("email"))
+    return (owner.strip(),) if isinstance(owner, str) and owner.strip() else ()
 
 
 def _column(column: Described) -> Annotation:
@@ -67,15 +67,17 @@ def _column(column: Described) -> Annotation:
     is_personal = _is_marked(marks) or (
         description and _ABBREVIATION.search(description) and is_personal_mark(description, {})
     )
-    return Annotation(description=description, owner=_owner_in(meta), tags=tags, personal=True if is_personal else None)
+    return Annotation(
+        description=description, owners=_owners_in(meta), tags=tags, personal=True if is_personal else None
+    )
 
 
 def _description(described: Described) -> str | None:
     return (described.description or "").strip() or None
 
 
-def _owner_in(meta: Json) -> str | None:
-    return owner_text(meta.get("owner") or meta.get("owners")) if meta else None
+def _owners_in(meta: Json) -> tuple[str, ...]:
+    return owner_names(meta.get("owner") or meta.get("owners")) if meta else ()
 
 
 def _is_marked(marks: Json) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from lakelore.annotations.dbt.descriptions import owner_text
+from lakelore.annotations.dbt.descriptions import owner_names
 from lakelore.annotations.dbt.manifest import Manifest
 from lakelore.annotations.dbt.tracing import ModelGraph
 from lakelore.model.annotations import Annotation
@@ -63,7 +63,7 @@ def _exposures(manifest: Manifest, graph: ModelGraph) -> Iterator[Exposure]:
             label=exposure.label,
             kind=exposure.type or "dashboard",
             sources=sorted({graph.datasets[id] for id in ids if id in graph.nodes}),
-            owner=owner_text(exposure.owner),
+            owner=", ".join(owner_names(exposure.owner)) or None,
             url=exposure.url,
             description=(exposure.description or "").strip() or None,
         )

@@ -10,7 +10,7 @@ DECISIONS: Decisions = {
         ADMITTED: "contracts",
     },
     annotations.Annotation: {
-        METADATA: "owner tags terms deprecated personal",
+        METADATA: "owners tags terms deprecated personal",
         COMMENT: "description deprecation_note",
         RECORDS: "links",
     },

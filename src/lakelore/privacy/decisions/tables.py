@@ -27,7 +27,7 @@ DECISIONS: Decisions = {
     documents.OutOfDate: {METADATA: "since", ERROR: "cause"},
     documents.CatalogEntry: {
         METADATA: """fully_qualified_name name doc_path updated_at row_count column_count format version
-            size_bytes file_count sampled_rows folder_id owner tags deprecated description_is_markdown name_parts
+            size_bytes file_count sampled_rows folder_id owners tags deprecated description_is_markdown name_parts
             files_modified_at""",
         COMMENT: "description",
         URI: "uri",

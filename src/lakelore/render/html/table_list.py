@@ -10,7 +10,6 @@ from lakelore.render.html.frame import Page, PageSection, group_key
 from lakelore.render.html.markup import Content, Html, joined, tag
 from lakelore.render.html.widgets import NOTHING, badge, filter_box, last_write, mark_badge, no_match
 from lakelore.render.wording.figures import count, counted, shortened, size
-from lakelore.render.wording.tables import owners_in
 
 _MAX_LAYERS = 12
 _TAGS_SHOWN = 4
@@ -35,7 +34,7 @@ def tables_section(page: Page) -> PageSection:
     tools = tag(
         "div.tools.scripted",
         tag("div.choices", views, role="group", aria_label="Show"),
-        _choice("owner", (name for entry in site.entries.values() for name in owners_in(entry.owner))),
+        _choice("owner", (name for entry in site.entries.values() for name in entry.owners)),
         _choice("tag", (name for entry in site.entries.values() for name in entry.tags)),
         filter_box("tables"),
     )
@@ -111,7 +110,7 @@ def _about(entry: CatalogEntry) -> Content:
         (" ", tag("span.badge.plain.tag", name, hidden=position >= _TAGS_SHOWN))
         for position, name in enumerate(entry.tags)
     ]
-    owners = joined([tag("span.owner", name) for name in owners_in(entry.owner)], ", ")
+    owners = joined([tag("span.owner", name) for name in entry.owners], ", ")
     owner = entry.owner and ("Owner: ", owners, entry.description and " · ")
     return (
         bool(entry.sampled_rows) and (" ", badge("sampled")),

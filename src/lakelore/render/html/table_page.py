@@ -59,8 +59,8 @@ def _head(page: Page, entry: CatalogEntry, doc: TableDoc) -> Content:
     counted_how = "counted" if measured.row_count_source == "exact" else "from the table's metadata"
     nested = len(list(with_paths(measured.column_profile))) - measured.column_count
     provenance: dict[str, Content] = {**dict(wording.provenance(doc)), **dict(annotation_facts(page, doc.annotations))}
-    if doc.owner:
-        owners = [tag("a", each, href=page.list_link(owner=each)) for each in wording.owners_in(doc.owner)]
+    if entry.owners:
+        owners = [tag("a", each, href=page.list_link(owner=each)) for each in entry.owners]
         provenance["Owner"] = joined(owners, ", ")
     if entry.tags:
         provenance["Tags"] = joined(

@@ -1,6 +1,5 @@
 """The wording about tables that HTML and Markdown share."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
@@ -33,11 +32,6 @@ def column_note(column: Column) -> str:
         f"tag: {key}" if value is True else f"{key}: {as_text(value)}" for key, value in column.tags.items()
     )
     return f"{column.description} ({tags})" if column.description else tags
-
-
-def owners_in(owner: str | None) -> list[str]:
-    """Every source joins several owners with commas. One in brackets, as in "Sales (EU, UK)", is part of a name."""
-    return list(filter(None, re.split(r",\s+(?![^(]*\))", owner or "")))
 
 
 def as_text(value: object) -> str:
