@@ -201,3 +201,14 @@ def test_a_table_that_is_out_of_date_is_marked_in_the_tree_and_the_search(page, 
     expect(page.locator(".notice.bad")).to_contain_text("Out of date since")
     expect(page.locator("#tree a.table")).to_have_text(["lostout of date", "sound"])
     expect(search(page, "price").filter(has_text="out of date")).to_have_text(["price in lostout of date"])
+
+
+def test_the_chosen_library_s_code_is_shown_and_survives_back(demo, page):
+    demo("tables/silver/orders.html")
+    code = page.locator("#read code").locator("visible=true")
+    expect(code).to_contain_text("import pyarrow")
+    page.get_by_role("group", name="Library").get_by_role("button", name="Polars").click()
+    expect(code).to_contain_text("import polars")
+    page.goto("about:blank")
+    page.go_back()
+    expect(code).to_contain_text("import polars")

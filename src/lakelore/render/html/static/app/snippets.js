@@ -18,8 +18,11 @@ function setUpSnippets() {
       button.ariaPressed = at === chosen;
       figures[at].hidden = at !== chosen;
     });
-    buttons.forEach((button, at) => button.addEventListener("click", () => choose(at)));
+    buttons.forEach((button, at) => button.addEventListener("click", () => {
+      choose(at);
+      history.replaceState({ ...history.state, snippet: at }, "");
+    }));
     card.prepend(make("div.choices", { role: "group", "aria-label": "Library" }, ...buttons));
-    choose(0);
+    choose(history.state?.snippet < buttons.length ? history.state.snippet : 0);
   }
 }
