@@ -8,7 +8,7 @@ and all top values but the first, which lakelore computes too.
 
 import json
 import os
-import resource
+import re
 import sys
 import tempfile
 import time
@@ -48,6 +48,11 @@ def aggregates(frame) -> None:
         frame.groupBy(column).count().agg(functions.count(column), functions.max_by(column, "count")).collect()
 
 
+def peak_mb() -> float:
+    """`getrusage` would give the peak of the process that started this one, if that is higher."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
+
+
 def timed(work) -> float:
     started = time.perf_counter()
     work()
@@ -62,7 +67,7 @@ if __name__ == "__main__":
         # Both start from executors that are up and have run their code once.
         lakelore.profile(files.limit(1000).repartition(2))
         found = {"seconds": timed(lambda: lakelore.profile(table, spark=spark))}
-        found["driver_mb"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+        found["driver_mb"] = peak_mb()
         if "--peer" in sys.argv:
             aggregates(files.limit(1000))
             found["peer_seconds"] = timed(lambda: aggregates(files))
