@@ -209,6 +209,7 @@ def test_the_chosen_library_s_code_is_shown_and_survives_back(demo, page):
     expect(code).to_contain_text("import pyarrow")
     page.get_by_role("group", name="Library").get_by_role("button", name="Polars").click()
     expect(code).to_contain_text("import polars")
-    page.goto("about:blank")
+    page.locator("a[href$='index.html']").first.click()
+    page.wait_for_url("**/index.html")
     page.go_back()
     expect(code).to_contain_text("import polars")

@@ -40,15 +40,17 @@ function savePlace(more, url) {
     diagrams: all("[data-place]").map((box) => [box.dataset.place, box.scrollLeft, box.scrollTop]),
     open: boxesByKey().filter(([, box]) => box.open).map(([key]) => key),
     unfolded: all("button.unfold").map((button) => button.ariaExpanded === "true"),
+    library: document.querySelector(".snippets [aria-pressed=true]")?.textContent,
     filters: all(SECTION_FILTERS).map((input) => input.value),
     folders: { ...history.state?.place?.folders, ...Object.fromEntries(all("#tree details").map((box) => [box.dataset.key, box.open])) },
   };
   history.replaceState({ ...history.state, place: { ...place, ...more } }, "", url);
 }
 
-function reopen({ open, unfolded, filters }) {
+function reopen({ open, unfolded, library, filters }) {
   all(SECTION_FILTERS).forEach((input, at) => filters[at] && setFilter(input, filters[at]));
   all("button.unfold").forEach((button, at) => unfolded[at] && button.click());
+  all(".snippets .choices button").find((button) => button.textContent === library)?.click();
   const keys = new Set(open);
   for (const [key, box] of boxesByKey()) {
     box.open = keys.has(key);

@@ -18,11 +18,8 @@ function setUpSnippets() {
       button.ariaPressed = at === chosen;
       figures[at].hidden = at !== chosen;
     });
-    buttons.forEach((button, at) => button.addEventListener("click", () => {
-      choose(at);
-      history.replaceState({ ...history.state, snippet: at }, "");
-    }));
+    buttons.forEach((button, at) => button.addEventListener("click", () => choose(at)));
     card.prepend(make("div.choices", { role: "group", "aria-label": "Library" }, ...buttons));
-    choose(history.state?.snippet < buttons.length ? history.state.snippet : 0);
+    choose(0);
   }
 }
