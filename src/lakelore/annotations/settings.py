@@ -9,7 +9,7 @@ from lakelore.annotations.statements import Statement, is_personal_mark
 from lakelore.config.annotations import AnnotationSettings, LinkSettings, TermSettings
 from lakelore.config.problems import nearest
 from lakelore.config.section import BOOLEANS
-from lakelore.config.settings import TableSettings
+from lakelore.config.settings import ColumnSettings, TableSettings
 from lakelore.model.annotations import Annotation, Link, TableAnnotation, Term
 from lakelore.model.documents import ColumnRule
 from lakelore.sources.folders.globs import is_glob
@@ -53,8 +53,7 @@ def settings_statements(
 
     for key, section in sections:
         if section.has_annotations:
-            listed = sorted(section.columns.items(), key=lambda item: not is_glob(item[0]))
-            columns = {name: annotation(each, True) for name, each in listed if each.has_annotations}
+            columns = {name: annotation(each, True) for name, each in _globs_first(section) if each.has_annotations}
             whole = TableAnnotation(**asdict(annotation(section, False)), columns=columns)
             yield Statement("settings", key, names.matching(key), whole)
 
@@ -63,7 +62,7 @@ def rules_of(section: TableSettings) -> Iterator[ColumnRule]:
     """Yields the weakest first. The table's own `values` is no rule, but its policy."""
     if section.personal is not None:
         yield ColumnRule("*", section.personal)
-    for name, column in sorted(section.columns.items(), key=lambda item: not is_glob(item[0])):
+    for name, column in _globs_first(section):
         if column.is_on_privacy:
             yield ColumnRule(name, column.personal, column.values)
 
@@ -71,6 +70,11 @@ def rules_of(section: TableSettings) -> Iterator[ColumnRule]:
 def marked_columns(section: TableSettings) -> list[str]:
     """Returns the columns that a tag or a description calls personal."""
     return [name for name, said in section.columns.items() if said.has_annotations and _is_mark(said)]
+
+
+def _globs_first(section: TableSettings) -> list[tuple[str, ColumnSettings]]:
+    """A column's own entry comes later, and so wins."""
+    return sorted(section.columns.items(), key=lambda item: not is_glob(item[0]))
 
 
 def _is_mark(said: AnnotationSettings) -> bool:

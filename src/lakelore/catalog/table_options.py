@@ -68,6 +68,7 @@ class TableOptions:
         self._marks = marks
         self._by_table = {table.qualified_name: [] for table in tables}
         paths = cache(lambda: {table.qualified_name: list(names_by_path(table.found.uri)) for table in tables})
+        ends = cache(lambda: by_end((each.qualified_name, name) for each in tables for name in each.spellings))
 
         def by_path(glob: str) -> list[str]:
             """Under another root, or opened by itself, a table has another name. It must still be protected."""
@@ -76,8 +77,7 @@ class TableOptions:
         def by_slip(name: str) -> list[str]:
             if not is_whole_lake or is_glob(name):
                 return []
-            ends = by_end((each.qualified_name, spelling) for each in tables for spelling in each.spellings)
-            return ends.get(misspelt(name, ends) or "", [])
+            return ends().get(misspelt(name, ends()) or "", [])
 
         for name in self._private:
             if "," in name or name == "*" or matching(name, tables):

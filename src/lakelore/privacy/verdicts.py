@@ -52,13 +52,15 @@ def is_named_by(pattern: str, name: str) -> bool:
 
 def _for_nearest_names(rules: Sequence[ColumnRule], columns: Sequence[Column]) -> Iterator[ColumnRule]:
     """A slip in the settings must not publish the column that they were meant to withhold."""
-    for rule in (rule for rule in rules if rule.or_nearest):
-        paths = {".".join(path_of(path)): path[-1] for path in column_paths(columns)}
-        # The schema does not tell of the paths within lists, maps and JSON.
-        ends = [name for name, column in paths.items() if column.data_type != "STRUCT"]
-        is_within = rule.columns.lower().startswith(tuple(name.lower() + mark for name in ends for mark in ".[{"))
-        is_named = is_within or any(is_named_by(rule.columns, name) for name in paths)
-        if not is_named and (name := misspelt(rule.columns, paths)):
+    if not (wanted := [rule.columns for rule in rules if rule.or_nearest]):
+        return
+    paths = {".".join(path_of(path)): path[-1] for path in column_paths(columns)}
+    # The schema does not tell of the paths within lists, maps and JSON.
+    ends = [name for name, column in paths.items() if column.data_type != "STRUCT"]
+    within = tuple(name.lower() + mark for name in ends for mark in ".[{")
+    for typed in wanted:
+        is_named = typed.lower().startswith(within) or any(is_named_by(typed, name) for name in paths)
+        if not is_named and (name := misspelt(typed, paths)):
             yield ColumnRule(name, personal=True)
 
 

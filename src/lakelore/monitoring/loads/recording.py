@@ -131,9 +131,10 @@ class Recorder:
             return known, False
         earlier = self._earlier_loads(first, any(load.repeated for load in new))
         found = [] if any(load.added for load in known) else list(islice(earlier, 1))
-        is_enough = not may_be_routine and are_like_all(filling, [*found, *known], context)
+        is_like_earlier = not may_be_routine and are_like_all(filling, [*found, *known], context)
         # The load before may have had the same fault.
-        if not (is_enough := is_enough and not (state and stand_out_from_table(filling, state))):
+        is_enough = is_like_earlier and not (state and stand_out_from_table(filling, state))
+        if not is_enough:
             found += islice(earlier, BACKFILL_LOADS - len(found) - len(known))
         loads: list[Load] = []
         for load in reversed(found):
