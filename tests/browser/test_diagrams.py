@@ -4,11 +4,12 @@ import json
 import re
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Page, expect
 
 import lakelore
 from lakelore.monitoring.incidents import finding_id
 
+from support.browser import back_a_page
 from support.knowledge import dataset, event, node, write_events, write_manifest
 from support.lakes import write
 
@@ -127,8 +128,8 @@ def test_opened_boxes_survive_back_reload_and_a_copied_link(page, troubled):
     place, copied = box.bounding_box(), page.url
     box.click()
     expect(page.locator("h1")).to_have_text("s3://exports/sales")
-    for come_back in (page.go_back, page.reload):
-        come_back()
+    for come_back in (back_a_page, Page.reload):
+        come_back(page)
         expect(box).to_be_in_viewport()
         assert box.bounding_box() == pytest.approx(place, abs=2)
     page.goto("about:blank")

@@ -3,11 +3,12 @@
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Page, expect
 
 import lakelore
 from lakelore.model.tracking import Edge
 
+from support.browser import back_a_page
 from support.graphs import COLUMNS, lineage_with, publish_with, shop_catalog, tangled_lineage
 
 AXE = Path(__file__).parents[2] / ".venv/node_modules/axe-core/axe.min.js"
@@ -142,8 +143,8 @@ def test_a_long_list_is_whole_and_keeps_the_readers_place(page, tmp_path):
     place = link.bounding_box()["y"]
     link.click()
     expect(page.locator("h1")).to_have_text("s3://b/t255")
-    for come_back in (page.go_back, page.reload):
-        come_back()
+    for come_back in (back_a_page, Page.reload):
+        come_back(page)
         settled(page)
         assert link.bounding_box()["y"] == pytest.approx(place, abs=2)
     copied = page.url

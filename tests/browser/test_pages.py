@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 import lakelore
 
-from support.browser import listed, search
+from support.browser import back_a_page, listed, search
 from support.lakes import data_files, write
 from support.output import read_json
 from support.sites import CLOSERS, FEED, HOSTILE, JOB, TABLE
@@ -52,7 +52,7 @@ def test_the_table_list_sorts_filters_and_goes_back(demo, page, demo_site):
     expect(listed(page)).to_have_text(["silver.order_items", "silver.orders"])
     listed(page).last.click()
     expect(page.locator("h1")).to_have_text("silver.orders")
-    page.go_back()
+    back_a_page(page)
     expect(listed(page)).to_have_text(["silver.order_items", "silver.orders"])
     page.go_back()
     expect(listed(page)).to_have_text(by_rows)
@@ -211,5 +211,13 @@ def test_the_chosen_library_s_code_is_shown_and_survives_back(demo, page):
     expect(code).to_contain_text("import polars")
     page.locator("a[href$='index.html']").first.click()
     page.wait_for_url("**/index.html")
-    page.go_back()
+    back_a_page(page)
     expect(code).to_contain_text("import polars")
+
+
+def test_one_library_s_code_is_shown_while_the_page_loads(demo, page):
+    page.add_init_script("""document.addEventListener("readystatechange", () => {
+        window.shown = [...document.querySelectorAll("#read code")].map((code) => code.checkVisibility());
+    }, { once: true })""")
+    demo("tables/silver/orders.html")
+    assert page.evaluate("shown") == [True, False, False, False]

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 import lakelore
 from lakelore.model.tracking import Edge, Exposure
 
-from support.browser import search
+from support.browser import back_a_page, search
 from support.graphs import lineage_with, publish_with
 from support.lakes import shared, write
 from support.queries import QUERIES, UNTUNED_QUERIES, WITHHELD, write_catalog
@@ -125,7 +125,7 @@ def test_keys_that_come_before_the_index_lead_to_a_column_and_back(page, overvie
     page.keyboard.type("/orders.status\n")
     expect(page.locator("h1")).to_have_text("silver.orders")
     expect(page.locator("#column-status > summary")).to_be_focused()
-    page.go_back()
+    back_a_page(page)
     expect(ask(page, "order id").nth(1)).to_have_text("order_id in silver.orders")
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
@@ -146,7 +146,7 @@ def test_searching_keeps_the_reader_s_place(page, site, width):
     assert page.evaluate("scrollY") == 400
     page.keyboard.press("Enter")
     expect(page.locator("h1")).to_have_text("silver.customers")
-    page.go_back()
+    back_a_page(page)
     page.wait_for_function("scrollY === 400")
 
 

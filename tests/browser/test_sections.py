@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from support.browser import search
+from support.browser import back_a_page, search
 from support.eventful import DAYS
 from support.output import read_docs, read_json
 
@@ -81,7 +81,7 @@ def test_back_finds_the_page_as_it_was_left(eventful, page, width):
     before = place()
     page.keyboard.press("Enter")
     page.wait_for_url("**/totals.html")
-    page.go_back()
+    back_a_page(page)
     page.locator(".node").first.wait_for()
     page.wait_for_timeout(100)  # Rows that come into sight take their size.
     assert place() == before

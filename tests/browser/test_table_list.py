@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from support.browser import listed, search
+from support.browser import back_a_page, listed, search
 from support.eventful import LONG_LAYER
 
 PHONE = {"width": 390, "height": 740}
@@ -21,7 +21,8 @@ def test_the_list_filters_by_owner_tag_and_finding(eventful, page):
     with_findings = ["silver.cents", "silver.holes", "silver.short", "silver.steady"]
     expect(listed(page)).to_have_text(with_findings)
     listed(page).first.click()
-    page.go_back()
+    expect(page.locator("h1")).to_have_text(with_findings[0])
+    back_a_page(page)
     expect(listed(page)).to_have_text(with_findings)
     expect(page.get_by_label("Tag")).to_have_value("core")
 

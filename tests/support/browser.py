@@ -24,3 +24,10 @@ def search(page, text):
     page.keyboard.press("/")
     page.keyboard.insert_text(text)
     return page.get_by_role("option")
+
+
+def back_a_page(page):
+    """`go_back` alone also returns when the page that it leaves saves the reader's place, which a timer does."""
+    page.wait_for_load_state()
+    with page.expect_event("load"):
+        page.go_back()
