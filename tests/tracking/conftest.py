@@ -45,3 +45,10 @@ def logged(runs):
         return runs()[-1].operations[0]
 
     return logged
+
+
+@pytest.fixture
+def last(runs):
+    """Opens a run, and returns its latest operation when called."""
+    with lakelore.tracked_run("job"):
+        yield lambda: runs()[-1].operations[-1]

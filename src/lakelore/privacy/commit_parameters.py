@@ -13,7 +13,7 @@ _HARMLESS = frozenset(
     """mode partitionby partitionedby clusterby zorderby outputmode queryid epochid batchid auto ismanaged
     statsonload version timestamp targetsize retentioncheckenabled defaultretentionmillis specifiedretentionmillis
     status numfiles collectstats sourceformat sourceversion source location actiontype description comment name type
-    instant action snapshotid
+    instant action snapshotid sparkappid
     oldcolumnpath newcolumnpath column columns protocol newprotocol ifexists applypurge isfull""".split()  # noqa: SIM905
 )
 _SETTINGS = ("properties", "metadata")

@@ -23,7 +23,8 @@ def _rows_of(commit: Commit, is_delete: bool, table: Table) -> int | None:
     if rewrote or (commit.operation == "WRITE" and commit.metrics.get("numCopiedRows")):
         return None
     counts = [count for kind, count in (commit.rows or {}).items() if (kind == "deleted") == is_delete]
-    if counts == [None] and commit.operation == "WRITE" and commit.parameters.get("predicate") in (None, "", "[]"):
+    is_plain_write = commit.operation == "WRITE" and commit.parameters.get("predicate") in (None, "", "[]")
+    if (counts == [None] and is_plain_write) or (commit.operation == "CREATE TABLE" and not is_delete):
         counts = _rows_in_added_files(table, commit.version)
     return total(counts) if counts else None
 

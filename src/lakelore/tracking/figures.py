@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from lakelore.model.tracking import Contents
 from lakelore.privacy.gate import Gate
 from lakelore.tracking.forks import has_inherited_polars, in_fresh_process, is_forked
+from lakelore.tracking.own_commits import attempts_between
 from lakelore.tracking.requests import LogOptions
 from lakelore.tracking.written_rows import Write, written_rows
 
@@ -100,20 +101,25 @@ class OperationData:
 
         return all(is_repeatable(each, written) for each in self.lazy)
 
-    def read_written_rows(self, write: Write, logged_as: str | None) -> int | None:
+    def read_written_rows(self, write: Write, logged_as: str | None, will_run: bool) -> int | None:
         """Data in memory has its own count. A block without data may have written nothing, while someone else did."""
         if not self.lazy or len(self.lazy) != self.count:
             return None
-        write = write._replace(parts=self.count)
-        if _is_spark(self.lazy[0]):
+        write = write._replace(parts=self.count, attempts=attempts_between(write.started_at, write.ended_at))
+        spark = self.lazy[0].sparkSession if _is_spark(self.lazy[0]) else None
+        if spark:
             from lakelore.tracking.spark_plans import location_of
 
-            spark = self.lazy[0].sparkSession
             folder = location_of(write.path, spark)
-            return written_rows(write._replace(path=folder) if os.path.isabs(folder) else write, spark, logged_as)
-        if is_forked():
-            return in_fresh_process(written_rows, write, None, logged_as)
-        return written_rows(write, None, logged_as)
+            write = write._replace(path=folder) if os.path.isabs(folder) else write
+        read = partial(written_rows, write, spark, logged_as)
+        rows, is_own = in_fresh_process(read) if is_forked() and not spark else read()
+        return rows if is_own or (rows is not None and not will_run and self._still_has(rows)) else None
+
+    def _still_has(self, rows: int) -> bool:
+        """A count that both the target and the query give is right, whoever made the commit."""
+        is_countable = all(_is_spark(each) and not each.isStreaming for each in self.lazy)
+        return is_countable and sum(each.count() for each in self.lazy) == rows
 
 
 def describe(found: Figures, data: OperationData, wanted: LogOptions, gate: Gate, failed: bool, may_run: bool) -> None:

@@ -25,6 +25,7 @@ from lakelore.tracking import inheritance
 from lakelore.tracking.delivery import Destination, deliver
 from lakelore.tracking.errors import warn, warn_on_error
 from lakelore.tracking.inheritance import RunSettings, common_settings, strictest
+from lakelore.tracking.own_commits import watch_commits
 from lakelore.tracking.process_exit import ending_of, outermost_frame, watch_exit
 from lakelore.tracking.programs import program_name
 
@@ -69,6 +70,9 @@ class OpenRun:
     failed_writes: set[tuple[str, str]] = field(default_factory=set)
     """The type and path of each write or delete that failed, and has not succeeded since."""
     last_operation_at: datetime = field(default_factory=now)
+
+    def __post_init__(self) -> None:
+        watch_commits()
 
     def event(self, kind: EventKind) -> Event:
         """Returns a new event of this run, to be filled in."""

@@ -197,10 +197,10 @@ class DatasetOperationLogger:
         # A lazy frame is only a query, which may give other rows once something has been written.
         written_at, written = _last_write.get() or (None, "")
         is_stale = self._type != "read" or bool(self._is_block and written_at and written_at > span.started_at)
+        may_run = not is_stale or (status == "success" and data.is_repeatable(written))
         if self._type != "read" and status == "success" and found.row_count is None:
-            found.row_count = data.read_written_rows(span, self._path if isinstance(self._path, str) else None)
+            found.row_count = data.read_written_rows(span, self._path if isinstance(self._path, str) else None, may_run)
         if data.count:
-            may_run = not is_stale or (status == "success" and data.is_repeatable(written))
             describe(found, data, self._wanted, gate, status == "failed", may_run)
 
 

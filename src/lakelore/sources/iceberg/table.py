@@ -169,11 +169,12 @@ def _commit(number: int, snapshot: Json) -> Commit:
     operation = summary.get("operation")
     # Writers leave out counts that are zero. If the totals are missing too, the summary tells nothing.
     wrote_nothing = "total-records" in summary and not any(metrics.values())
+    spark_app = {"sparkAppId": str(summary["spark.app.id"])} if "spark.app.id" in summary else {}
     return Commit(
         version=number,
         timestamp=iso_time(from_millis(snapshot["timestamp-ms"])),
         operation=operation.upper() if operation else operation,
-        parameters={"snapshotId": str(snapshot["snapshot-id"])},
+        parameters={"snapshotId": str(snapshot["snapshot-id"]), **spark_app},
         description=None,
         engine_info=" ".join(filter(None, (summary.get("engine-name"), summary.get("engine-version")))) or None,
         data_change=operation != "replace" and not wrote_nothing,
