@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 import lakelore
 
+from support.browser import next_frames
 from support.odd_figures import COMMENT, odd_site, odd_table
 
 
@@ -42,7 +43,7 @@ def test_charts_tell_their_figures(awkward, page):
     assert heatmap.locator(".gap").get_attribute("d").count("M") == 5
     heatmap.scroll_into_view_if_needed()
     gaps = heatmap.locator(".gap").bounding_box()
-    page.wait_for_timeout(100)  # Scrolling hides the tip.
+    next_frames(page)  # Scrolling hides the tip.
     page.mouse.move(gaps["x"] + gaps["width"] - 5, gaps["y"] + 5)
     expect(tip).to_have_text("0 rows 2024-03-11")
     heatmap.press("ArrowDown")
@@ -50,7 +51,7 @@ def test_charts_tell_their_figures(awkward, page):
     page.locator("#column-order_id summary").click()
     histogram = page.get_by_role("img", name="Histogram")
     histogram.focus()
-    page.wait_for_timeout(100)
+    next_frames(page)
     histogram.press("ArrowRight")
     low, high = map(int, re.findall(r"\d+", tip.inner_text())[1:])
     expect(tip).to_have_text(f"{high - low + 1} rows 0 to {high}")

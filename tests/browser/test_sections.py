@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from support.browser import back_a_page, search
+from support.browser import back_a_page, next_frames, search
 from support.eventful import DAYS
 from support.output import read_docs, read_json
 
@@ -20,7 +20,7 @@ def test_an_unusual_figure_heads_the_timeline_beside_its_usual_range(eventful, p
     assert 5 < low < high < 50 < 100 * low * 0.8 < last
     chart = row.get_by_role("img")
     chart.focus()
-    page.wait_for_timeout(100)  # Scrolling hides the tip.
+    next_frames(page)  # Scrolling hides the tip.
     for _ in range(DAYS + 1):
         chart.press("ArrowRight")
     expect(page.locator(".tip")).to_have_text(re.compile(rf"^{row.locator('.last b').inner_text()} .*version {DAYS}$"))
@@ -57,6 +57,7 @@ def test_one_page_lists_the_personal_columns_with_their_reasons(eventful, page, 
         if profile["personal"]
     ]
     assert {"handler", "email", "extra.phone"} <= {name for name, *_ in expected}
+    expect(rows).to_have_count(len(expected))
     assert [[cell.lower() for cell in row.locator("td").all_text_contents()] for row in rows.all()] == expected
     assert "example.com" not in page.content()
     page.locator("#personal").get_by_label("Filter columns").fill("settings")
@@ -83,5 +84,5 @@ def test_back_finds_the_page_as_it_was_left(eventful, page, width):
     page.wait_for_url("**/totals.html")
     back_a_page(page)
     page.locator(".node").first.wait_for()
-    page.wait_for_timeout(100)  # Rows that come into sight take their size.
+    next_frames(page)  # Rows that come into sight take their size.
     assert place() == before

@@ -31,3 +31,8 @@ def back_a_page(page):
     page.wait_for_load_state()
     with page.expect_event("load"):
         page.go_back()
+
+
+def next_frames(page):
+    """Waits for what a browser does between frames: scroll events, and laying out rows that came into sight."""
+    page.evaluate("async () => { for (let frame = 0; frame < 4; frame++) await new Promise(requestAnimationFrame); }")
