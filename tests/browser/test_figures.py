@@ -33,7 +33,7 @@ def test_a_wide_table_s_rows_are_built_when_opened(awkward, page):
     page.get_by_label("Filter columns").fill("c7")
     page.keyboard.press("Control+k")
     page.keyboard.insert_text("c99")
-    page.get_by_role("option").first.click()
+    page.locator("#results").get_by_role("option").first.click()
     expect(page.locator("#column-c99 .figures")).to_be_visible()
 
 

@@ -178,7 +178,7 @@ def test_a_large_lake_comes_a_part_at_a_time(page, tmp_path):
     page.locator(".tree").get_by_role("button", name="10 more").click()
     expect(page.locator(".tree a.table")).to_have_count(160)
     expect(search(page, "t1")).to_have_count(30)
-    expect(page.get_by_role("option").first).to_have_text("db.t1")
+    expect(page.locator("#results").get_by_role("option").first).to_have_text("db.t1")
 
 
 def test_every_link_leads_to_a_file_and_a_place_in_it(demo_site, awkward_out):

@@ -93,4 +93,4 @@ def test_a_column_s_tag_is_said_once(eventful, page):
     eventful("tables/gold/totals.html")
     expect(page.locator("#column-total .note")).to_have_text("tag: money")
     expect(search(page, "money").first).to_contain_text("tag: money")
-    assert page.get_by_role("option").first.inner_text().count("money") == 1
+    assert page.locator("#results").get_by_role("option").first.inner_text().count("money") == 1

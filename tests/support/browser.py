@@ -23,7 +23,7 @@ def listed(page):
 def search(page, text):
     page.keyboard.press("/")
     page.keyboard.insert_text(text)
-    return page.get_by_role("option")
+    return page.locator("#results").get_by_role("option")
 
 
 def back_a_page(page):
