@@ -92,5 +92,5 @@ def test_a_filter_that_finds_nothing_hands_its_words_to_the_search(eventful, pag
 def test_a_column_s_tag_is_said_once(eventful, page):
     eventful("tables/gold/totals.html")
     expect(page.locator("#column-total .note")).to_have_text("tag: money")
-    expect(search(page, "money").first).to_contain_text("tag: money")
-    assert page.locator("#results").get_by_role("option").first.inner_text().count("money") == 1
+    expect(result := search(page, "money").first).to_contain_text("tag: money")
+    assert result.inner_text().count("money") == 1

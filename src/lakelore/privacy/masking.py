@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from urllib.parse import unquote
 
 from lakelore.privacy.personal_names import personal_reason, text_column
@@ -50,6 +51,7 @@ def without_credentials(message: str) -> str:
     return scrub(_without_environment_secrets(message))[:_LONGEST_ERROR]
 
 
+@lru_cache(maxsize=1 << 12)  # A store names the same few datasets in all its operations.
 def path(name: str, only_times: bool = False) -> str:
     """Masks partitions' values, and personal values in a web address or a name with an @.
 
